@@ -1,6 +1,8 @@
 """A step of `wb.optim` beside one of torch's `fused=True`, host time included."""
 
+import time
 from collections.abc import Iterator, Sequence
+from statistics import median
 from typing import Any
 
 import torch
@@ -35,6 +37,25 @@ def step_seconds(name: str, shapes: Sequence[tuple[int, ...]], **options: Any) -
     return seconds
 
 
+def with_moving_gradients(shapes: Sequence[tuple[int, ...]]) -> list[float]:
+    """Every step gets other gradients, at other addresses. Only the steps are timed."""
+
+    def median_step(kind: Any, **options: Any) -> float:
+        params = parameters(shapes)
+        optimizer, seconds = kind(params, **options), []
+        for _ in range(21):
+            for param, grad in zip(params, list(map(torch.randn_like, params)), strict=True):
+                param.grad = grad
+            torch.cuda.synchronize()
+            started = time.perf_counter()
+            optimizer.step()
+            torch.cuda.synchronize()
+            seconds.append(time.perf_counter() - started)
+        return median(seconds)
+
+    return [median_step(wb.optim.AdamW), median_step(torch.optim.AdamW, fused=True)]
+
+
 def comparisons(quick: bool) -> Iterator[Comparison]:
     peer = "torch's `fused=True`"
     for label, shapes, factor in (
@@ -48,3 +69,5 @@ def comparisons(quick: bool) -> Iterator[Comparison]:
             yield against_copy(f"AdamW, {label}", ours, nbytes, 0.93)
         ours, torchs = step_seconds("SGD", shapes, momentum=0.9, weight_decay=0.01)
         yield faster_by(f"SGD with momentum, {label}", ours, peer, torchs, 1)
+    ours, torchs = with_moving_gradients(MANY_SMALL)
+    yield Comparison("AdamW, 1,000 tensors whose gradients move", ours, peer, torchs)

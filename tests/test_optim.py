@@ -12,6 +12,7 @@ from torch import nn
 from torch.testing import assert_close
 
 import workbench as wb
+from workbench.core.torch_private import likeness_test
 
 SHAPES = [(5,), (2051,), (3, 4), ()]
 BOTH = (False, True)
@@ -330,6 +331,64 @@ def test_state_and_parameters_that_are_swapped(device, name):
         change(pair.torchs, pair.twins)
         pair.step()
         pair.assert_agree()
+
+
+def _doubled(tensor):
+    tensor.data = tensor.data * 2
+
+
+KEPT_AND_CHANGED_LATER = {
+    "the whole state": (lambda o, p: o.state, lambda kept: kept.clear()),
+    "one parameter's": (lambda o, p: o.state[p[1]], lambda kept: kept.clear()),
+    "one tensor": (lambda o, p: [*o.state[p[1]].values()][-1], _doubled),
+    "state_dict": (
+        lambda o, p: o.state_dict(),
+        lambda kept: _doubled([*kept["state"][1].values()][-1]),
+    ),
+}
+
+
+@each_optimizer
+@pytest.mark.parametrize("what", KEPT_AND_CHANGED_LATER)
+def test_state_that_was_kept_can_be_changed_steps_later(device, name, what):
+    keep, change = KEPT_AND_CHANGED_LATER[what]
+    pair = Pair(name, tensors(device))
+    pair.step(2)
+    kept = keep(pair.ours, pair.params), keep(pair.torchs, pair.twins)
+    pair.step(2)
+    change(kept[0]), change(kept[1])
+    pair.step()
+    pair.assert_agree()
+
+
+@each_optimizer
+def test_state_that_nobody_holds_is_not_checked_again(device, name, monkeypatch):
+    pair = Pair(name, tensors(device))
+    pair.step(2)
+    copy.deepcopy(pair.ours.state_dict())
+    pair.step()
+    monkeypatch.delattr("workbench.optim.batches.Batch.state_is_in_place")
+    pair.step(2)
+    pair.assert_agree()
+
+
+@each_optimizer
+def test_a_gradient_in_another_order_at_the_same_address(device, name):
+    pair = Pair(name, tensors(device, shapes=[(6, 6)]))
+    pair.step(2)
+    for optimizer, (param,) in ((pair.ours, pair.params), (pair.torchs, pair.twins)):
+        optimizer.step()
+        param.grad = param.grad.T
+        optimizer.step()
+    pair.assert_agree()
+
+
+def test_the_likeness_test_works_with_this_torch(device):
+    model = torch.ones(4, 4, device=device)
+    is_alike = likeness_test([model])
+    assert is_alike(torch.zeros_like(model))
+    for other in (None, model.T, model.half(), model[:2], model.to_sparse(), model.to("meta")):
+        assert not is_alike(other)
 
 
 @each_optimizer

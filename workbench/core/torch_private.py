@@ -21,6 +21,31 @@ current_stream_handle: Callable[[int], int] = getattr(
 )
 
 
+def _public_are_at(tensors: list[torch.Tensor], addresses: list[int], _: list[int]) -> bool:
+    return list(map(torch.Tensor.data_ptr, tensors)) == addresses
+
+
+# The third argument lists every position. Only CUDA builds of torch have the quicker one.
+are_at: Callable[[list[torch.Tensor], list[int], list[int]], bool] = getattr(
+    torch._C, "_tensors_data_ptrs_at_indices_equal", _public_are_at
+)
+
+
+def likeness_test(tensors: list[torch.Tensor]) -> Callable[..., bool]:
+    """Tells in one call whether its arguments have these dtypes, shapes, strides and devices.
+
+    It keeps no tensor alive. It can say no to tensors that are alike, never yes to others.
+    """
+    try:
+        guards: Any = torch._C._dynamo.guards.TensorGuards
+        test: Callable[..., bool] = guards(
+            *tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None
+        ).check
+    except (AttributeError, TypeError):
+        return lambda *_: False
+    return test
+
+
 class UnscalesGradients:
     """Marks an optimizer to which GradScaler hands `grad_scale` and `found_inf`, with no wait."""
 

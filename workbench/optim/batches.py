@@ -2,7 +2,8 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -16,6 +17,7 @@ from workbench.gpu.tables import ResidentTable, keep_for_graph
 from workbench.ops.sources import THREADS, compiled
 from workbench.optim import states
 from workbench.optim.gradients import GradientReader, Gradients, Stale, addresses
+from workbench.optim.privacy import has_other_holders
 from workbench.optim.rules import Rule, chunk_length
 from workbench.optim.states import State
 from workbench.runtime.planned import NULL, PlannedLaunch, Table, is_being_captured, memory_of
@@ -43,7 +45,9 @@ class Batch:
         self._new = {k for k, state in enumerate(own_states) if states.lacks_state(state, rule)}
         for state, form in zip(own_states, forms, strict=True):
             states.settle(state, form, rule)
-        self._addresses = self._current_addresses()
+        self._addresses = addresses(params)
+        self._state_addresses = addresses(self._state_tensors())
+        self._version_counters = list(map(_version_counter, params))
         self._table = self._tensor_table()
 
     def _rows(self) -> list[dict[str, Any]]:
@@ -64,24 +68,33 @@ class Batch:
         words = (value if isinstance(value, int) else value.data_ptr() for value in fields)
         return ResidentTable(array("Q", words).tobytes(), self._params[0].get_device())
 
-    def _current_addresses(self) -> list[list[int]]:
-        state = (map(itemgetter(key), self._states) for key in self._rule.keys)
-        return [addresses(self._params), *map(addresses, state)]
+    def _state_tensors(self) -> Iterator[Tensor]:
+        return chain.from_iterable(map(itemgetter(key), self._states) for key in self._rule.keys)
+
+    def state_is_in_place(self) -> bool:
+        try:
+            return addresses(self._state_tensors()) == self._state_addresses
+        except (KeyError, TypeError):
+            return False
+
+    def state_is_held_elsewhere(self) -> bool:
+        """A dict's own holders are the optimizer's state, the plan and this batch."""
+        return bool(self._rule.keys) and (
+            has_other_holders(self._states, own=3)
+            or has_other_holders(self._state_tensors(), own=1)
+        )
 
     def gradients(self) -> Gradients:
-        """Raises Stale if a parameter or its state is not where the table says."""
-        try:
-            if self._current_addresses() != self._addresses:
-                raise Stale
-        except (KeyError, TypeError) as missing:
-            raise Stale from missing
+        """Raises Stale if a parameter is not where the table says."""
+        if addresses(self._params) != self._addresses:
+            raise Stale
         return self._gradients.read()
 
     def run(
         self, gradients: Gradients, on_device: Sequence[Tensor | None], numbers: Sequence[float]
     ) -> None:
         """`on_device` holds the learning rate, the gradients' scale and the overflow flag."""
-        if not gradients.updated:
+        if len(gradients.missing) == len(self._params):
             return
         if is_being_captured(self._device):
             keep_for_graph(self._chunks, *self._readers, *self._stand_ins.values())
@@ -98,7 +111,10 @@ class Batch:
         for k, stand_in in self._stand_ins.items():
             if self._params[k].grad is not None:
                 self._params[k].copy_(stand_in)
-        increment_version(gradients.updated)
+        counters = self._version_counters
+        if gradients.missing:
+            counters = [own for k, own in enumerate(counters) if k not in gradients.missing]
+        increment_version(counters)
         if self._new:
             self._new = set()
             self._table = self._tensor_table()
@@ -120,6 +136,13 @@ def sorted_into_batches(params: Sequence[Tensor]) -> list[list[Tensor]]:
     for param, turn in zip(params, turns, strict=True):
         batches[param.device, param.dtype, turn].append(param)
     return list(batches.values())
+
+
+def _version_counter(param: Tensor) -> Tensor:
+    """Shares the parameter's version, and no memory. torch counts faster on plain tensors."""
+    counter = param.detach()
+    counter.data = param.new_empty(0)
+    return counter
 
 
 def _chunks(params: Sequence[Tensor]) -> Tensor:

@@ -1,7 +1,7 @@
 """The table of a batch's gradients, which may be new tensors, or None, at every step."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Collection
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from workbench.core.torch_private import are_at, likeness_test
 from workbench.gpu.tables import ResidentTable
 from workbench.ops.operands import Form
 from workbench.optim import states
 from workbench.runtime.planned import NULL, Table
 
-_GRAD, _NBYTES = attrgetter("grad"), attrgetter("nbytes")
+_NBYTES = attrgetter("nbytes")
 
 
 class Stale(Exception):
@@ -22,10 +23,10 @@ class Stale(Exception):
 
 
 class Gradients(NamedTuple):
-    """`updated` are the parameters that have one."""
+    """`missing` holds the positions of the parameters that have none."""
 
     table: Table
-    updated: Sequence[Tensor]
+    missing: Collection[int]
 
 
 def addresses(tensors: Any) -> list[int]:
@@ -45,18 +46,24 @@ class GradientReader:
         # An empty tensor's address is null, which would tell the kernel that it has no gradient.
         self._in_place_of_empty = params[0].new_zeros(1)
         self._gpu = params[0].get_device()
-        self._words: list[int] = []
-        self._resident = ResidentTable(b"", self._gpu)
+        self._positions = list(range(len(params)))
+        self._are_like_usual_ones: Callable[..., bool] | None = None
+        self._words = [0] * len(params)
+        self._resident = self._table_of(self._words)
 
     def read(self) -> Gradients:
         """The table is sent to the GPU again only if an address has changed."""
-        params = updated = self._params
-        grads, missing = list(map(_GRAD, params)), set()
-        are_usual = self._are_usual(grads)
+        grads: list[Any] = [param.grad for param in self._params]
+        missing: set[int] = set()
+        are_usual = self._are_like_usual_ones is not None and self._are_like_usual_ones(*grads)
+        may_be_unchanged = are_usual and not self._irregular and all(self._words)
+        if may_be_unchanged and are_at(grads, self._words, self._positions):
+            return Gradients(Table(self._resident, partial(list, grads)), missing)
+        if not are_usual and (are_usual := self._are_usual(grads)):
+            self._are_like_usual_ones = likeness_test(grads)
         if not are_usual and (missing := {k for k, grad in enumerate(grads) if grad is None}):
-            updated = [param for k, param in enumerate(params) if k not in missing]
             for k in missing:  # Each parameter passes for its gradient, so the rest stay quick.
-                grads[k] = params[k]
+                grads[k] = self._params[k]
             are_usual = self._are_usual(grads)
         for k in self._irregular if are_usual else range(len(grads)):
             if k not in missing:
@@ -68,9 +75,11 @@ class GradientReader:
         for k in missing:
             grads[k], words[k] = NULL, 0
         if words != self._words:
-            self._words = words
-            self._resident = ResidentTable(array("Q", words).tobytes(), self._gpu)
-        return Gradients(Table(self._resident, partial(list, grads)), updated)
+            self._words, self._resident = words, self._table_of(words)
+        return Gradients(Table(self._resident, partial(list, grads)), missing)
+
+    def _table_of(self, words: list[int]) -> ResidentTable:
+        return ResidentTable(array("Q", words).tobytes(), self._gpu)
 
     def _are_usual(self, grads: list[Any]) -> bool:
         """Whether all are there and laid out as their parameters are, as autograd makes them."""

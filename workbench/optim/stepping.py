@@ -14,6 +14,7 @@ from workbench.ops.operands import FLOATS
 from workbench.optim import states
 from workbench.optim.batches import Batch, sorted_into_batches
 from workbench.optim.gradients import Gradients, Stale
+from workbench.optim.privacy import WatchedState, has_other_holders
 from workbench.optim.rules import Rule
 from workbench.optim.states import OptimizerError
 from workbench.runtime.kernel import Listing
@@ -46,9 +47,21 @@ class _Plan:
         return (
             optimizer._rules() == self._rules
             and all(map(_are_same, (group["params"] for group in groups), self._params))
-            and _are_same(optimizer.state.values(), self._states)
             and all(param.grad is None for param in self._idle)
+            and (optimizer._state_is_private or self._holds_for_state(optimizer))
         )
+
+    def _holds_for_state(self, optimizer: "FusedOptimizer") -> bool:
+        batches = [batch for _, batch in self.batches]
+        if not _are_same(optimizer.state.values(), self._states):
+            return False
+        if not all(map(Batch.state_is_in_place, batches)):
+            return False
+        # Its own holders are the optimizer and the list.
+        is_held = has_other_holders([optimizer.state], own=2)
+        is_held = is_held or any(map(Batch.state_is_held_elsewhere, batches))
+        optimizer._state_is_private = not is_held
+        return True
 
 
 def _are_same(now: Any, before: Sequence[Any]) -> bool:
@@ -70,6 +83,8 @@ class FusedOptimizer(UnscalesGradients, Optimizer):
     """Goes in front of one of torch's optimizers, which supplies the arguments and their checks."""
 
     source = _Source()
+    state = WatchedState()
+    _state_is_private = False
     _SHOWN: Rule
     _plan: _Plan | None = None
 
