@@ -58,8 +58,17 @@ class Entry:
         return function_text(build.ptx, build.symbols[self.signature.symbol])
 
     def run(self, shape: LaunchShape, values: tuple[Any, ...], raw: bool) -> None:
+        self.run_bound(shape, bind(self.signature, values), raw, values)
+
+    def run_bound(
+        self,
+        shape: LaunchShape,
+        arguments: Arguments,
+        raw: bool,
+        values: tuple[Any, ...] | None = None,
+    ) -> None:
+        """`values`, if Python gave the arguments, let later launches take the short way."""
         steering = STEERING.get()
-        arguments = bind(self.signature, values)
         gpu = arguments.buffers[0].gpu if arguments.buffers else driver.current_gpu()
         if not self._build(gpu).surely_fits(shape):
             require_fit(self.name, shape, facts_of(gpu), self.resources(gpu))
@@ -86,7 +95,7 @@ class Entry:
         self,
         shape: LaunchShape,
         arguments: Arguments,
-        values: tuple[Any, ...],
+        values: tuple[Any, ...] | None,
         gpu: int,
         mode: Mode,
     ) -> LaunchRecord:

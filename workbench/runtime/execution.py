@@ -63,7 +63,7 @@ class Execution:
             return str(reason)
 
     def run(
-        self, shape: LaunchShape, arguments: Arguments, values: tuple[Any, ...], mode: Mode
+        self, shape: LaunchShape, arguments: Arguments, values: tuple[Any, ...] | None, mode: Mode
     ) -> LaunchRecord:
         stream = driver.current_stream(self._gpu)
         # Printed text comes out only at a wait, so a kernel that prints waits even when raw.
@@ -80,7 +80,7 @@ class Execution:
         except KernelFault:
             sys.stdout.write("".join(printed))
             raise
-        if self.may_go_direct and all(is_tensor(v) or isinstance(v, int | float) for v in values):
+        if self.may_go_direct and values is not None and all(map(_is_plain, values)):
             self._prepare_direct(values, guard)
         notes = []
         if isinstance(guard, str):
@@ -129,3 +129,7 @@ class Execution:
             arguments = bind(self._signature, values).packed
             raise KernelFault.from_findings(guard.findings(data, shape, arguments, timeout))
         return True
+
+
+def _is_plain(value: object) -> bool:
+    return is_tensor(value) or isinstance(value, int | float)

@@ -1,0 +1,1 @@
+"""Code from elsewhere: host programs, torch extensions and cupyx.jit functions."""
