@@ -15,6 +15,8 @@ if _TYPE_CHECKING:
     import torch
 
     from workbench import optim
+    from workbench.bridge.cupy_kernels import from_cupy
+    from workbench.bridge.extensions import load_inline
     from workbench.core.cache import cache_info, clear_cache
     from workbench.core.errors import CompileError, KernelFault, LaunchError, WorkbenchError
     from workbench.core.findings import Finding
@@ -47,14 +49,18 @@ __all__ = [
     "clear_cache",
     "compile",
     "device",
+    "from_cupy",
     "fuse",
     "inspect",
+    "load_inline",
     "optim",
     "options",
     "reduce",
 ]
 
 _HOMES = {
+    "bridge.cupy_kernels": ("from_cupy",),
+    "bridge.extensions": ("load_inline",),
     "core.cache": ("cache_info", "clear_cache"),
     "core.errors": ("CompileError", "KernelFault", "LaunchError", "WorkbenchError"),
     "core.findings": ("Finding",),
