@@ -6,16 +6,24 @@ DRIVER := $(shell nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>
 TORCH ?= $(shell [ "$(or $(DRIVER),580)" -lt 580 ] && echo torch==2.10.0 || echo torch==2.13.0)
 
 INSTALLED := $(VENV)/installed
+# CuPy has a package for each major version of CUDA, and two of them cannot share an environment.
+CUDA_MAJOR = $$($(VENV)/bin/python -c 'from cuda.bindings import nvrtc; print(nvrtc.nvrtcVersion()[1])')
+OLDEST_CUPY := $(VENV)/cupy-14.0
 
-.PHONY: lab test quick lint notebooks benchmarks
+.PHONY: lab test test-oldest-cupy quick lint notebooks benchmarks
 
 lab: $(INSTALLED)
 	$(VENV)/bin/workbench lab $(LAB_OPTIONS)
 
-test: $(INSTALLED)
+test: $(INSTALLED) $(VENV)/has-cupy
 	$(VENV)/bin/python -m pytest
 
-quick: $(INSTALLED)
+test-oldest-cupy: $(INSTALLED)
+	test -d $(OLDEST_CUPY)/cupy || \
+		$(VENV)/bin/python -m pip install --no-deps --target $(OLDEST_CUPY) "cupy-cuda$(CUDA_MAJOR)x==14.0.*"
+	PYTHONPATH=$(OLDEST_CUPY) $(VENV)/bin/python -m pytest tests/test_from_cupy.py
+
+quick: $(INSTALLED) $(VENV)/has-cupy
 	$(VENV)/bin/python -m pytest -q -m "not slow"
 
 lint: $(INSTALLED)
@@ -27,10 +35,15 @@ lint: $(INSTALLED)
 notebooks: $(INSTALLED)
 	$(VENV)/bin/python notebooks/sources/build.py
 
-benchmarks: $(INSTALLED)
+benchmarks: $(INSTALLED) $(VENV)/has-cupy
 	$(VENV)/bin/python -m pip install numba
-	[ -z "$(DRIVER)" ] || $(VENV)/bin/python -m pip install ninja "cupy-cuda$$($(VENV)/bin/python -c 'import torch; print(torch.version.cuda[:2])')x"
+	[ -z "$(DRIVER)" ] || $(VENV)/bin/python -m pip install ninja
 	PATH="$(abspath $(VENV))/bin:$$PATH" $(VENV)/bin/python -m benchmarks
+
+$(VENV)/has-cupy: $(INSTALLED)
+	$(VENV)/bin/python -c 'import importlib.util as util, sys; sys.exit(not util.find_spec("cupy"))' || \
+		$(VENV)/bin/python -m pip install "cupy-cuda$(CUDA_MAJOR)x==14.*"
+	touch $@
 
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

@@ -1,6 +1,7 @@
 """The only module that uses torch's private names. Importing it loads torch."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -46,6 +47,16 @@ def likeness_test(tensors: list[torch.Tensor]) -> Callable[..., bool]:
     return test
 
 
+def keep_out_of_graphs(function: Any, reason: str) -> None:
+    """As `torch.compiler.disable`, with no wrapper to slow each call and no import of dynamo."""
+    function._torchdynamo_disable, function._torchdynamo_disable_msg = True, reason
+    # After the graph break, dynamo would try to compile this frame and each one that it calls.
+    frames: Any = torch._C._dynamo.eval_frame
+    with suppress(AttributeError):
+        skip = frames._FrameAction.SKIP
+        frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+
+
 class UnscalesGradients:
     """Marks an optimizer to which GradScaler hands `grad_scale` and `found_inf`, with no wait."""
 
@@ -64,10 +75,16 @@ class UnscalesGradients:
 
 
 class OperatorObserver(TorchDispatchMode):
-    """Inside `with`, calls `observe(name, is_view, inputs, result)` after each torch operator."""
+    """Inside `with`, calls `observe(name, is_view, inputs, result)` after each torch operator.
 
-    def __init__(self, observe: Callable[[str, bool, list[Any], Any], None]) -> None:
+    With `enters_custom_ops`, that includes those called by a `torch.library.custom_op`.
+    """
+
+    def __init__(
+        self, observe: Callable[[str, bool, list[Any], Any], None], enters_custom_ops: bool = False
+    ) -> None:
         super().__init__()
+        self._enters_custom_ops = enters_custom_ops
         self._observe = observe
 
     @classmethod
@@ -78,7 +95,24 @@ class OperatorObserver(TorchDispatchMode):
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        result = func(*args, **(kwargs or {}))
+        inputs = tree_leaves((args, kwargs))
+        if self._enters_custom_ops and not types and (backend := _custom_op_backend(func, inputs)):
+            # torch has switched this mode off for the call, and an ordinary call would come back.
+            with self:
+                result = func.redispatch(backend, *args, **(kwargs or {}))
+        else:
+            result = func(*args, **(kwargs or {}))
         name = func.name().partition("::")[2].partition(".")[0]
-        self._observe(name, getattr(func, "is_view", False), tree_leaves((args, kwargs)), result)
+        self._observe(name, getattr(func, "is_view", False), inputs, result)
         return result
+
+
+def _custom_op_backend(func: Any, inputs: list[Any]) -> Any:
+    """The dispatch keys that lead straight to its Python, or None for any other operator."""
+    if func.name() not in torch._library.custom_ops.OPDEFS:
+        return None
+    kinds = {(t.device.type, t.layout) for t in inputs if isinstance(t, torch.Tensor)}
+    for device, key in (("cpu", torch._C.DispatchKey.CPU), ("cuda", torch._C.DispatchKey.CUDA)):
+        if kinds == {(device, torch.strided)}:
+            return torch._C.DispatchKeySet(key)
+    return None

@@ -39,6 +39,16 @@ def copy_arrays(tree: Any, device: torch.device | None = None) -> Any:
         offset = array.ctypes.data - root.ctypes.data
         return np.ndarray(array.shape, array.dtype, storages[key], offset, array.strides)
 
+    def copy_cupy_array(array: Any) -> Any:
+        root = array if array.base is None else array.base
+        if not array.size or not (root.flags.c_contiguous or root.flags.f_contiguous):
+            return array.copy()
+        with array.device:
+            if (key := (None, id(root))) not in storages:
+                storages[key] = root.copy(order="A")
+            start = storages[key].data + (array.data.ptr - root.data.ptr)
+            return type(array)(array.shape, array.dtype, start, array.strides)
+
     def copy_leaf(leaf: Any) -> Any:
         if id(leaf) not in copies:
             if isinstance(leaf, torch.Tensor):
@@ -46,7 +56,7 @@ def copy_arrays(tree: Any, device: torch.device | None = None) -> Any:
             elif isinstance(leaf, np.ndarray):
                 copies[id(leaf)] = copy_ndarray(leaf)
             else:
-                copies[id(leaf)] = leaf.copy() if as_buffer(leaf) else leaf
+                copies[id(leaf)] = copy_cupy_array(leaf) if as_buffer(leaf) else leaf
         return copies[id(leaf)]
 
     return tree_map(copy_leaf, tree)

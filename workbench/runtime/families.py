@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Protocol
 
 from workbench.compiler.templates import TemplateInfo, TemplateParameter
 from workbench.core.buffers import dtype_name
@@ -12,6 +12,14 @@ from workbench.core.wording import count, describe
 from workbench.runtime.arguments import bind
 from workbench.runtime.assembly import Assembly
 from workbench.runtime.entry import Entry
+
+
+class Family(Protocol):
+    """Its `str` is its signature."""
+
+    name: str
+
+    def select(self, values: tuple[Any, ...]) -> Entry: ...
 
 
 def instance_entry(assembly: Assembly, instance: str) -> Entry:

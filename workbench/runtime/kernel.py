@@ -1,21 +1,22 @@
 """What a learner holds: a kernel, and a kernel with its launch shape."""
 
+from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from workbench.compiler.resources import Resources, disassemble
 from workbench.core.devices import LaunchShape, Occupancy, occupancy
 from workbench.core.errors import LaunchError, UsageError
 from workbench.gpu.direct import packed_shape
-from workbench.runtime.assembly import facts_of
+from workbench.runtime.assembly import Assembly, facts_of
 from workbench.runtime.entry import Entry
-from workbench.runtime.families import Overloads, Template
-from workbench.runtime.shapes import most_threads, parse_shape
+from workbench.runtime.families import Family, Overloads, Template
+from workbench.runtime.shapes import blocks, most_threads, parse_shape
 from workbench.runtime.steering import STEERING, Mode
 
 if TYPE_CHECKING:
     from workbench.runtime.module import Module
 
-Target = Entry | Overloads | Template
+Target = Entry | Family
 _MOST_REMEMBERED_SHAPES = 256
 
 
@@ -70,6 +71,12 @@ class Launch:
             entry.run(self._shape, arguments, raw=True)
 
     def _refuse_names(self, named: dict[str, Any]) -> NoReturn:
+        if "shared_mem" in named:  # CuPy's spelling.
+            name = self._target.name
+            raise LaunchError(
+                f"{name}: give the bytes of shared memory in the square brackets, as in "
+                f"{name}[blocks, threads, {named['shared_mem']}](...)."
+            )
         raise LaunchError(
             f"{self._target.name}: pass arguments by position, as C++ does, "
             f"not by name ({', '.join(named)})."
@@ -88,6 +95,7 @@ class Kernel:
     def __init__(self, target: Target) -> None:
         self._target = target
         self._launches: dict[tuple[int, int], Launch] = {}
+        _hide_launches_from_dynamo()
 
     def __getitem__(self, key: Any) -> Launch:
         # Exactly ints, because (4.0, 256) would find the entry for (4, 256).
@@ -114,23 +122,23 @@ class Kernel:
 
     @property
     def signature(self) -> str:
-        target = self._target
-        return str(target.signature if isinstance(target, Entry) else target)
+        entry = self._only_entry
+        return str(entry.signature if entry else self._target)
 
     @property
     def module(self) -> "Module":
         """The kernels and variables that were compiled with this one."""
         from workbench.runtime.module import Module
 
-        return Module(self._target.assembly)
+        return Module(self._assembly)
 
     @property
     def source(self) -> str:
-        return Listing(self._target.assembly.unit.files[0].source.text.strip("\n"))
+        return Listing(self._assembly.unit.files[0].source.text.strip("\n"))
 
     @property
     def ptx(self) -> str:
-        return Listing(self._entry.ptx(self._target.assembly.home))
+        return Listing(self._entry.ptx(self._entry.assembly.home))
 
     @property
     def sass(self) -> str:
@@ -161,7 +169,7 @@ class Kernel:
 
     def occupancy(self, block: Any = None, *, shared_bytes: int = 0) -> Occupancy:
         """For blocks of this size: by default 256 threads, or as many as the kernel allows."""
-        device, resources = facts_of(self._target.assembly.home), self._resources
+        device, resources = facts_of(self._entry.assembly.home), self._resources
         if block is None:
             block = min(256, most_threads(device, resources))
         shape = parse_shape(self.name, (1, block, shared_bytes))
@@ -169,10 +177,20 @@ class Kernel:
         return occupancy(device, shape.threads_per_block, resources.registers, shared)
 
     @property
-    def _entry(self) -> Entry:
+    def _assembly(self) -> Assembly:
         target = self._target
-        if isinstance(target, Entry):
-            return target
+        return target.assembly if isinstance(target, Overloads | Template) else self._entry.assembly
+
+    @property
+    def _only_entry(self) -> Entry | None:
+        """None if the name stands for several kernels."""
+        return self._target if isinstance(self._target, Entry) else None
+
+    @property
+    def _entry(self) -> Entry:
+        if entry := self._only_entry:
+            return entry
+        target = self._target
         advice = "Give each overload a name of its own."
         if isinstance(target, Template):
             advice = f"Pick one first, as in {target.example}."
@@ -182,10 +200,10 @@ class Kernel:
 
     @property
     def _resources(self) -> Resources:
-        return self._entry.resources(self._target.assembly.home)
+        return self._entry.resources(self._entry.assembly.home)
 
     def _figures(self) -> dict[str, str]:
-        if not isinstance(self._target, Entry):
+        if self._only_entry is None:
             return {}
         return {
             "registers": f"{self.registers} per thread",
@@ -204,3 +222,14 @@ class Kernel:
 
         figures = self._figures()
         return render("kernel", signature=self.signature, figures=figures, ptx=figures and self.ptx)
+
+
+@cache
+def _hide_launches_from_dynamo() -> None:
+    """Waits for the first Kernel, since it loads torch."""
+    from workbench.core.torch_private import keep_out_of_graphs
+
+    reason = "A kernel's launch cannot be traced. Wrap it in a torch.library.custom_op."
+    # Traced, `blocks` would make each size a constant, and so another compile.
+    for function in (blocks, Kernel.__getitem__, Launch.__call__, Launch.raw):
+        keep_out_of_graphs(function, reason)
