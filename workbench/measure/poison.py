@@ -51,4 +51,4 @@ def poisoning_empty_tensors() -> OperatorObserver:
         if name in EMPTY_OPERATORS and result.layout == torch.strided and not result.is_quantized:
             bits(result).fill_(_pattern(result))
 
-    return OperatorObserver(observe)
+    return OperatorObserver(observe, enters_custom_ops=True)
