@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType
 
 import pytest
 import torch
@@ -19,10 +19,11 @@ pytestmark = pytest.mark.slow
 
 
 def run(*blocks):
-    names = {"__name__": "lesson"}
+    """In a module that can be imported, since dynamo looks a function's globals up that way."""
+    module = sys.modules["pytorch_page"] = ModuleType("pytorch_page")
     for block in blocks:
-        exec(block, names)
-    return SimpleNamespace(**names)
+        exec(block, vars(module))
+    return module
 
 
 def reference(x, beta):
@@ -137,7 +138,7 @@ def test_a_bare_launch_breaks_the_graph(square, device, raw, capfd):
         x = torch.randn(n, device=device)
         torch.testing.assert_close(compiled(x), 2 * (x + 1) ** 2)
         assert call or counter.frame_count == 2
-    assert counter.frame_count <= 4  # Once more, for any size.
+    assert counter.frame_count <= 6  # Each piece once more for any size, not once for each.
     assert "dynamo" not in capfd.readouterr().err
 
 

@@ -2,10 +2,12 @@
 
 import inspect
 import math
+import runpy
 import struct
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -323,18 +325,16 @@ def test_every_gpus_build_has_the_kernel():
     assert entry.signature.symbol in Build(entry.assembly.unit, 90).symbols
 
 
-def test_as_a_decorator():
+def test_the_example_in_the_manual(tmp_path):
+    page = (Path(__file__).parent.parent / "docs" / "cupy.md").read_text()
+    script = tmp_path / "example.py"
+    script.write_text(page.partition("```python\n")[2].partition("```")[0])
     with warnings.catch_warnings():
-        warnings.simplefilter("error")
-
-        @wb.from_cupy
-        @rawkernel()
-        def count_up(x):
-            x[jit.grid(1)] = jit.grid(1)
-
-        x = np.zeros(4, np.float32)
-        count_up[1, 4](x)
-    assert x.tolist() == [0, 1, 2, 3]
+        warnings.simplefilter(
+            "error", RuntimeWarning
+        )  # CuPy's, of a decorator that it does not know.
+        names = runpy.run_path(str(script))
+    assert torch.equal(names["y"], names["x"] ** 2)
 
 
 def test_a_repeated_launch_translates_and_compiles_nothing(device, nothing_compiles, monkeypatch):
@@ -529,8 +529,9 @@ def test_the_guard_knows_each_extent(monkeypatch):
 
 
 @pytest.mark.slow
-def test_lines_in_a_notebook_are_those_of_the_cells():
-    shell = InteractiveShell()
+def test_lines_in_a_notebook_are_those_of_the_cells(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # The shell replaces it.
+    shell = InteractiveShell(ipython_dir=str(tmp_path))
     for cell in (
         "import torch, workbench as wb\nfrom cupyx import jit",
         "@jit.rawkernel(device=True)\ndef fetch(x, i):\n    return x[i]",
@@ -605,6 +606,22 @@ def mixes_signs(x):
         x[jit.threadIdx.x + k] = 0  # here
 
 
+def prints(x):
+    print(x[0])  # here
+
+
+def makes_an_array(x):
+    x[0] = cupy.zeros(x.size)[0]  # here
+
+
+def shapes_shared_memory(x):
+    x[0] = jit.shared_memory(cupy.float32, (4, 4))[0]  # here
+
+
+def has_too_many_indices(x):
+    x[0, 1] = 0  # here
+
+
 def returns(x):
     return x[0]  # here
 
@@ -647,6 +664,10 @@ def uses_a_keyword(x):
         (uses_math, "cupy.exp, not math.exp"),
         (changes_type, "Start a sum of floats with 0.0"),
         (mixes_signs, "cupy.int32(jit.threadIdx.x)"),
+        (prints, "has no `print`"),
+        (makes_an_array, "cannot make an array"),
+        (shapes_shared_memory, "rows * columns"),
+        (has_too_many_indices, "one index for each dimension"),
         (returns, "a kernel cannot return a value"),
         (misspells, "Unbound name: nmae"),
         (slices, "cannot take a slice"),

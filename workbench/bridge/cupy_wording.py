@@ -14,6 +14,27 @@ _FIRST_TYPE = (
 # A pattern for CuPy's message, clearer words if there are any, and a hint.
 _TRANSPILER_HINTS = (
     (
+        r"Invalid function call 'print'",
+        "cupyx.jit has no `print`",
+        "Store the value in an array, and print that after the launch.",
+    ),
+    (
+        r"Invalid function call '(zeros|ones|empty|full)|cudaError(InsufficientDriver|NoDevice)",
+        "a kernel cannot make an array",
+        "Make it before the launch and pass it in, or use jit.shared_memory(dtype, size).",
+    ),
+    (
+        # CuPy raises a str here.
+        r"exceptions must derive from BaseException",
+        "the size of shared memory must be an int, or None",
+        "It has one dimension: ask for rows * columns, and index with row * columns + column.",
+    ),
+    (
+        r"The number of indices is beyond|Data type mismatch of variable: `\w+\._slicing",
+        "the number of indices is not the array's number of dimensions",
+        "Give one index for each dimension, or pass the array reshaped, as with .view(-1).",
+    ),
+    (
         r"Invalid function call",
         "",
         "A kernel can call CuPy's ufuncs (cupy.exp, not math.exp; cupy.abs, not abs), the "
