@@ -16,6 +16,7 @@ ON_THE_CPU = ("simulator_speed",)
 ON_A_GPU = (
     "guard_cost",
     "edit_to_result",
+    "host_code",
     "launch_overhead",
     "timing_accuracy",
     "library_ops",

@@ -28,6 +28,51 @@ def run(shell):
     return run
 
 
+PROGRAM = """__global__ void twice(int* x) { x[threadIdx.x] *= FACTOR; }
+int main(int argc, char** argv) {
+    int* x;
+    cudaMallocManaged(&x, sizeof(int));
+    *x = atoi(argv[1]);
+    twice<<<1, THREADS>>>(x);
+    cudaDeviceSynchronize();
+    printf("%d\\n", *x);
+}"""
+
+
+@pytest.mark.slow
+def test_a_cell_with_a_main_is_run(run, shell):
+    run("%%cuda --name settings -DFACTOR=2\n#define UNUSED")
+    line = '%%cuda --use settings --timeit -c "-arch=sm_75 -DTHREADS={}" --timeout 30 -- 21'
+    error, shown = run(f"{line.format(1)}\n{PROGRAM}")
+    assert (error, shown.splitlines()[0]) == (None, "42")
+    assert "--timeit has no effect" in shown
+    assert shell.user_ns["twice"].name == "twice"
+    error, _ = run(f"{line.format(2)}\n{PROGRAM}")
+    assert [(found.kind, found.line) for found in error.findings] == [("out-of-bounds", 2)]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [("--nvcc", "has a main"), ("--timeout soon", "number of seconds"), ("-- 1", "has a main")],
+)
+def test_a_programs_options_are_checked(run, square_source, line, words):
+    assert words in str(run(f"%%cuda {line}\n{square_source}")[0])
+
+
+@pytest.mark.slow
+def test_a_cell_binds_its_torch_wrappers(run, shell, square_source):
+    wrapper = """torch::Tensor squared(torch::Tensor x) {
+        auto y = torch::empty_like(x);
+        square<<<1, 32>>>(x.data_ptr<float>(), y.data_ptr<float>(), x.numel());
+        return y;
+    }"""
+    error, shown = run(f"%%cuda\n#include <torch/extension.h>\n{square_source}{wrapper}")
+    assert error is None
+    assert "Compiled the function squared(torch::Tensor x)" in shown
+    run("y = squared(torch.full((2,), 3.0, device=wb.device)); square[1, 2](y, y, 2)")
+    assert shell.user_ns["y"].tolist() == [81, 81]
+
+
 def test_a_cell_binds_its_kernels(run, shell, square_source):
     error, shown = run(f"%%cuda -DUNUSED=1\n{square_source}\n__device__ float weights[2];")
     assert error is None

@@ -89,7 +89,7 @@ def examine(
     optimised: Examined | None = None,
 ) -> Examined:
     detector = RaceDetector(optimised.detector if optimised else None)
-    before = Snapshot(image, job) if image.may_doubt(job.signature) else None
+    before = Snapshot(image, job) if _may_doubt(image, job) else None
     started = time.perf_counter()
     outcome = image.launch(job, [*observers, *[detector] * (job.shape.threads > 1)])
     seconds = time.perf_counter() - started
@@ -101,6 +101,11 @@ def examine(
             )
             trial.convict(doubts)
     return Examined(outcome.tallies, outcome.printed, seconds, detector)
+
+
+def _may_doubt(image: SimulatedImage, job: Job) -> bool:
+    buffers = (buffer for packed in job.arguments for _, buffer in buffers_in(packed))
+    return image.may_doubt(job.signature) or any(buffer.may_be_unwritten for buffer in buffers)
 
 
 def _unexplained_doubts(outcome: Outcome) -> list[Hashable]:

@@ -56,6 +56,58 @@ def lab(
 
 
 @app.command()
+def run(
+    file: Annotated[
+        Path, typer.Argument(help="A CUDA source with a main().", exists=True, dir_okay=False)
+    ],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(help="For the program, after --.")
+    ] = None,
+    options: Annotated[
+        str, typer.Option("--compiler-args", "-c", help='As for nvcc: "-O2 -DN=8".')
+    ] = "",
+    timeout: Annotated[float | None, typer.Option(help="Seconds before it is stopped.")] = None,
+    nvcc: Annotated[
+        bool, typer.Option("--nvcc", help="Build with nvcc, and check nothing.")
+    ] = False,
+    simulate: Annotated[bool, typer.Option("--simulate", help="Leave any GPU unused.")] = False,
+) -> None:
+    """Build a whole program and run it, with or without a GPU, and report its bugs."""
+    from workbench.bridge.building.options import sort_options
+    from workbench.bridge.building.sides import Sources, has_main
+    from workbench.bridge.programs.running import Program, Settings
+    from workbench.compiler.flags import split_words
+    from workbench.compiler.includes import read_source
+
+    try:
+        settings = Settings(
+            arguments=arguments or (),
+            timeout=timeout,
+            uses_nvcc=nvcc,
+            simulates=simulate,
+            reads_input=True,
+        )
+        sorted_options = sort_options(split_words(options))
+    except WorkbenchError as error:
+        raise typer.BadParameter(str(error)) from None
+    try:
+        program = Program(
+            Sources([source := read_source(file)], file.parent), sorted_options, settings
+        )
+        if not any(
+            map(has_main, program.assembly.unit.sources.values() if program.assembly else [source])
+        ):
+            raise WorkbenchError(
+                f"{file} has no main(), so there is nothing to run. To launch its kernels from "
+                f"Python: wb.compile(Path({str(file)!r}))."
+            )
+        program.run()
+    except WorkbenchError as error:
+        typer.echo(str(error), err=True)
+        raise typer.Exit(1) from None
+
+
+@app.command()
 def doctor() -> None:
     """Say what is installed, run a kernel, and give the command that mends anything missing."""
     from workbench.cli.doctor import examine

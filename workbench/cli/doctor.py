@@ -2,13 +2,13 @@
 
 import os
 import platform
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
+from workbench.bridge.building.toolchain import COMPILER_MEND, find_compiler
 from workbench.compiler import toolkit
 from workbench.core.cache import BUILD_CACHE, FOLDER_VARIABLE
 from workbench.core.errors import SetupError, WorkbenchError
@@ -102,11 +102,9 @@ def _compiler(found: toolkit.Toolkit) -> Iterator[Item]:
 
 
 def _extras() -> Iterator[Item]:
-    compilers = filter(None, (os.environ.get("CXX"), "c++", "g++", "clang++"))
-    cpp = next(filter(None, map(shutil.which, compilers)), None)
     lab = find_spec("jupyterlab") and "installed"
     for subject, found, consequence, mend in (
-        ("C++ compiler", cpp, "kernels do not need one", "sudo apt install g++"),
+        ("C++ compiler", find_compiler(), "kernels run, but no host code does", COMPILER_MEND),
         ("disassembler", toolkit.find_disassembler(), "no kernel.sass", toolkit.DISASSEMBLER_MEND),
         ("JupyterLab", lab, "no `workbench lab`", "pip install jupyterlab"),
     ):

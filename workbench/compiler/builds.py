@@ -54,7 +54,7 @@ class Build:
             layout, compiler_key(), self.architecture, instance, compilation.inputs, sources
         )
         stored = self._fetch(compilation)
-        self._headers, self._is_relocatable = stored.headers, stored.is_relocatable
+        self._headers, self.is_relocatable = stored.headers, stored.is_relocatable
         self.log, self.ptx, self.instance_symbol = stored.log, stored.ptx, stored.symbol
         self._stored_cubin = stored.cubin
         self.set_aside = [unit.split.host[index] for index in stored.set_aside]
@@ -94,7 +94,7 @@ class Build:
     @property
     def image(self) -> bytes:
         """What the driver loads. A cubin, because a driver older than NVRTC rejects its PTX."""
-        if self._is_relocatable:
+        if self.is_relocatable:
             return link_with_device_runtime(self.cubin, self.architecture)
         return self.cubin if self.cubin_runs else self.ptx.encode() + b"\0"
 
@@ -136,7 +136,7 @@ class Build:
     def _settled_compilation(self) -> Compilation:
         compilation = Compilation(self.unit, self.architecture, self.instance)
         compilation.set_aside, compilation.headers = self.set_aside, self._headers
-        compilation.is_relocatable = self._is_relocatable
+        compilation.is_relocatable = self.is_relocatable
         return compilation
 
     @cached_property

@@ -49,7 +49,7 @@ def compile_error(log: str, unit: Unit, set_aside: list[HostPiece], instance: st
             if line not in by_line or (diagnostic.hint and not by_line[line].hint):
                 by_line[line] = diagnostic
         errors = list(by_line.values())
-    return _error(errors or [Diagnostic("error", log.strip())], instance)
+    return error_from(errors or [Diagnostic("error", log.strip())], instance)
 
 
 def require_kernel_keywords(unit: Unit) -> None:
@@ -61,7 +61,7 @@ def require_kernel_keywords(unit: Unit) -> None:
             line, column = file.source.position(token.start)
             text = file.source.line(line)
             own = Diagnostic("error", message, file.source.name, line, column, text, hint)
-            raise _error(list(stray_characters(file, ())) or [own])
+            raise error_from(list(stray_characters(file, ())) or [own])
 
 
 def _keyword_slip(piece: HostPiece) -> tuple[Token, str, str] | None:
@@ -101,7 +101,7 @@ def _place_assembler_error(entry: LogEntry, unit: Unit) -> LogEntry:
     )
 
 
-def _error(errors: Sequence[Diagnostic], instance: str = "") -> CompileError:
+def error_from(errors: Sequence[Diagnostic], instance: str = "") -> CompileError:
     parts = [str(error) for error in errors[:_MOST_SHOWN]]
     if len(errors) > _MOST_SHOWN:
         rest = count(len(errors) - _MOST_SHOWN, "more error")

@@ -103,7 +103,7 @@ def with_hint(diagnostic: Diagnostic, unit: Unit, set_aside: list[HostPiece]) ->
         if not hint and applies and re.search(line_pattern, diagnostic.source_line):
             hint = text
     if not hint and diagnostic.message.startswith('expected a ";"'):
-        return _missing_semicolon(diagnostic, unit)
+        return missing_semicolon(diagnostic, unit)
     return replace(diagnostic, hint=hint)
 
 
@@ -172,7 +172,7 @@ def _header_hint(message: str) -> str:
     )
 
 
-def _missing_semicolon(diagnostic: Diagnostic, unit: Unit) -> Diagnostic:
+def missing_semicolon(diagnostic: Diagnostic, unit: Unit) -> Diagnostic:
     """The compiler notices at the next token, which is often on a later line than the slip."""
     diagnostic = replace(
         diagnostic, hint="Every statement and struct in C++ ends with a semicolon."

@@ -1,7 +1,7 @@
 """Tells device code from host code, so that the kernels in a pasted program can be used."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from workbench.compiler.conditionals import balanced_code
@@ -11,7 +11,7 @@ from workbench.compiler.tokens import Token, lex, names_in, text_at
 
 _DEVICE_WORDS = {"__global__", "__device__", "__constant__", "__managed__", "__shared__"}
 _STATEMENT_WORDS = {"if", "else", "for", "while", "do", "switch", "return", "."}
-_HOST_NAMESPACES = {"std", "torch", "at", "thrust"}
+_HOST_NAMESPACES = {"std", "torch", "at", "c10", "py", "thrust"}
 _SHARED_BY_BOTH_SIDES = {"const", "constexpr", "typedef", "using", "namespace", "static_assert"}
 
 
@@ -41,11 +41,16 @@ class Split:
     neutral_names: set[str] = field(default_factory=set)
     const_names: set[str] = field(default_factory=set)
     may_have_variables: bool = False
+    macros: dict[str, set[str]] = field(default_factory=dict)
+
+    def expanded(self, words: Iterable[str]) -> set[str]:
+        """The words, and all that the macros among them may stand for."""
+        return _reachable(set(words), self.macros)
 
 
 def split_sides(files: Sequence[ResolvedFile], command_line_macros: Sequence[str]) -> Split:
     macros = _macros(files, command_line_macros)
-    result = Split()
+    result = Split(macros=macros)
     neutral: list[tuple[str, Declaration]] = []
     for file in files:
         for declaration in split(balanced_code(file.lexed)):

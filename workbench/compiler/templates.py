@@ -36,13 +36,13 @@ def template_info(kernel: Declaration) -> TemplateInfo:
             for position, parameter in enumerate(kernel.parameters)
             if (stars := _stars(parameter, name)) is not None
         ]
-        _, has_default, default = _spelled(tokens).partition("=")
+        _, has_default, default = spelled(tokens).partition("=")
         is_type = tokens[0].text in ("typename", "class")
         parameters.append(
             TemplateParameter(name, is_type, default.strip() if has_default else None, tuple(uses))
         )
-    angled = ", ".join(map(_spelled, kernel.template_parameters))
-    rounded = ", ".join(map(_spelled, kernel.parameters))
+    angled = ", ".join(map(spelled, kernel.template_parameters))
+    rounded = ", ".join(map(spelled, kernel.parameters))
     name = kernel.qualified_name
     text = f"template <{angled}> {name}({rounded})"
     return TemplateInfo(name, tuple(parameters), len(kernel.parameters), text)
@@ -53,7 +53,7 @@ def template_arguments(instance: str) -> list[str] | None:
     tokens = lex(instance[instance.index("<") :]).code
     if tokens[-1].text != ">" or after_group(tokens, 0) != len(tokens):
         return None
-    return [_spelled(item) for item in split_at_commas(tokens[1:-1])]
+    return [spelled(item) for item in split_at_commas(tokens[1:-1])]
 
 
 def _stars(parameter: list[Token], type_name: str) -> int | None:
@@ -63,6 +63,6 @@ def _stars(parameter: list[Token], type_name: str) -> int | None:
     return words.count("*") + words.count("[")
 
 
-def _spelled(tokens: list[Token]) -> str:
+def spelled(tokens: list[Token]) -> str:
     gaps = (" " * (token.start > before.end) for before, token in pairwise(tokens))
     return "".join(gap + token.text for gap, token in zip(("", *gaps), tokens, strict=False))

@@ -19,6 +19,11 @@ _IMPLIED_HEADERS = {
     "workbench_math.h": re.compile(r"std::\w+"),
     # Parts of CUB use std's traits without including them.
     "workbench_traits.h": re.compile(r"cub"),
+    "workbench_torch.h": re.compile(
+        r"(torch|at)::(\w*Accessor\w*|\w+PtrTraits|acc_type|opmath_type)|\w*PackedTensorAccessor\w*"
+        r"|gpuAtomicAdd\w*|C10_(HOST_DEVICE|DEVICE|WARP_SIZE)|CUDA_KERNEL_(ASSERT|LOOP)"
+    ),
+    "workbench_torch_halves.h": re.compile(r"(torch|at|c10)::(Half|BFloat16)"),
     "workbench_algorithm.h": re.compile(r"std::(min|max|clamp|swap)"),
 }
 
@@ -47,7 +52,7 @@ class Unit:
         names = self.split.device_names | names_in(tokens)
         triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
         names |= {
-            f"std{colons.text}{name.text}" for std, colons, name in triples if std.text == "std"
+            f"{scope.text}::{name.text}" for scope, colons, name in triples if colons.text == "::"
         }
         implied = _IMPLIED_HEADERS.items()
         return [header for header, pattern in implied if any(map(pattern.fullmatch, names))]

@@ -13,11 +13,17 @@ HostBytes = np.ndarray[Any, np.dtype[np.uint8]]
 
 # What cudaMalloc guarantees, and so what the simulator takes an allocation's start to have.
 ALLOCATION_ALIGNMENT = 256
+# What fresh memory from cudaMalloc is filled with. As a float or a double it is NaN, and unlike
+# -1 it is no value that a program would store.
+UNWRITTEN_WORD = 0x7FFDA5C3
 
 
 @dataclass(frozen=True)
 class Buffer:
-    """`gpu` is the device's index, or None in host memory. `owner` keeps the memory alive."""
+    """`gpu` is the device's index, or None in host memory. `owner` keeps the memory alive.
+
+    With a `window` other than 0, its address in the simulator is known before the launch.
+    """
 
     address: int
     nbytes: int
@@ -27,6 +33,8 @@ class Buffer:
     contiguous: bool
     owner: Any
     writable: bool = True
+    may_be_unwritten: bool = False
+    window: int = 0
 
     @property
     def place(self) -> str:
@@ -49,12 +57,17 @@ class Packed:
 
 @dataclass(frozen=True)
 class Reference:
-    """A pointer at `offset` in a Packed, to a tensor or to a table made from a list."""
+    """A pointer at `offset` in a Packed, to a tensor or to a table made from a list.
 
-    offset: int
+    It points `displacement` bytes past the target's start. With no `offset`, the pointer is stored
+    in other memory that the launch can reach, and is there already.
+    """
+
+    offset: int | None
     target: Buffer | Packed
     name: str
     pointer: Pointer
+    displacement: int = 0
 
     @property
     def nbytes(self) -> int:
@@ -69,6 +82,11 @@ def buffers_in(packed: Packed) -> list[tuple[Reference, Buffer]]:
         else:
             found.extend(buffers_in(reference.target))
     return found
+
+
+def unwritten_words(data: HostBytes) -> np.ndarray[Any, np.dtype[np.bool_]]:
+    """For each whole word of four bytes, whether it is still as cudaMalloc left it."""
+    return data[: len(data) // 4 * 4].view(np.uint32) == UNWRITTEN_WORD
 
 
 def is_tensor(value: object) -> bool:

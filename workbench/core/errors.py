@@ -86,6 +86,10 @@ class KernelFault(WorkbenchError):
         return cls("\n\n".join(map(str, findings)), findings)
 
 
+class ProgramError(WorkbenchError):
+    """Host code misused CUDA, crashed, or ended with a status other than 0."""
+
+
 class SetupError(WorkbenchError):
     """Something that the workbench needs is not installed, or does not fit the rest."""
 

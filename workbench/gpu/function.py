@@ -94,5 +94,6 @@ class GpuFunction:
                 placement.tables.append(table)
                 address = table.data_ptr()
             placement.references.append((address, reference))
-            data[reference.offset : reference.offset + 8] = address.to_bytes(8, "little")
+            if (offset := reference.offset) is not None:
+                data[offset : offset + 8] = (address + reference.displacement).to_bytes(8, "little")
         return np.frombuffer(data, np.uint8)

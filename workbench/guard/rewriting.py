@@ -22,12 +22,20 @@ _UNDERSTOOD_CALLS = ("vprintf", "__assertfail")
 
 
 def guard_kernel(
-    program: Program, name: str, signature: Signature, architecture: int, own_paths: Collection[str]
+    program: Program,
+    name: str,
+    signature: Signature,
+    architecture: int,
+    own_paths: Collection[str],
+    always_searches: bool = False,
 ) -> Plan:
-    """Raises Unguardable if checks could stop a correct kernel."""
+    """Raises Unguardable if checks could stop a correct kernel.
+
+    `always_searches` is for arguments that point into the middle of the memory they may use.
+    """
     functions, variable_names = reachable(program, program.functions[name])
     callees = {function.name: _callees(program, function) for function in functions}
-    slots = pointer_slots(signature)
+    slots = {} if always_searches else pointer_slots(signature)
     plan = Plan(list(slots), architecture, recursive=_recursive(callees))
     # In the program's order, since one may be initialised with the address of another.
     variables = [found for found in program.variables.values() if found.name in variable_names]

@@ -18,9 +18,9 @@ from workbench.measure import estimates
 from workbench.measure.growth import Growth, exponent, parse_sizes
 from workbench.measure.rounds import Round
 from workbench.measure.timings import Timing, Timings
-from workbench.measure.trials import Function, draw_case, require_callable, steered_with_backward
+from workbench.measure.trials import Function, draw_case, require_callable
 from workbench.runtime.copies import copy_arrays
-from workbench.runtime.steering import Mode, Recorder
+from workbench.runtime.steering import Mode, Recorder, steered
 
 Amount = Callable[[int], float] | float | None
 
@@ -126,7 +126,7 @@ class _Race:
             del found  # Its results take as much memory as the timed runs will.
             for name, function in self.contestants.items():
                 recorder = Recorder()
-                with steered_with_backward(Mode.RAW, recorder):
+                with steered(forced=Mode.RAW, recorder=recorder):
                     spread = timing.time_on_gpu(partial(function, *copy_arrays(arguments)))
                 recorder.restore_variables()
                 slowest = max(slowest, spread.median)

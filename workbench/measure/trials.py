@@ -97,13 +97,6 @@ def seeded(seed: int) -> Iterator[None]:
         random.setstate(python_state)
 
 
-@contextmanager
-def steered_with_backward(mode: Mode, recorder: Recorder) -> Iterator[None]:
-    """On a GPU autograd would run a backward pass in a thread of its own, which is not steered."""
-    with steered(forced=mode, recorder=recorder), torch.autograd.set_multithreading_enabled(False):
-        yield
-
-
 def draw_case(inputs: Function, size: int, seed: int, steps: int = 1, draw: int = 0) -> Case:
     # torch's CPU generator uses only the low 32 bits of a seed.
     mixed = int(np.random.SeedSequence([seed, size, draw]).generate_state(1)[0])
@@ -141,7 +134,7 @@ def run_steps(
                 origins = _redraw(state, origins, _private_copy(drawn, transform), case.carried)
             with (
                 seeded((case.seed + step) % 2**32),
-                steered_with_backward(mode, recorder),
+                steered(forced=mode, recorder=recorder),
                 poisoning_empty_tensors(),
                 watch or nullcontext(),
             ):

@@ -1,4 +1,4 @@
-"""What a `%%cuda` cell does: compile, bind its kernels, and remember itself for later cells."""
+"""What a `%%cuda` cell does: compile, bind its kernels and functions, or run its main()."""
 
 import builtins
 import keyword
@@ -7,12 +7,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from workbench.compiler.flags import parse_flags, split_words
+from workbench.bridge.building.options import sort_options
+from workbench.bridge.building.sides import Sources, has_main, tensor_functions
+from workbench.compiler.declarations import Declaration
+from workbench.compiler.flags import parse_flags
 from workbench.core.errors import CompileError
 from workbench.core.sources import SourceFile, normalise
 from workbench.core.wording import listing, note
+from workbench.notebook.magic_line import MagicLine, parse_line
 from workbench.runtime.kernel import Kernel
-from workbench.runtime.module import compile_source, own_kernels
+from workbench.runtime.module import Module, compile_source, own_kernels
 
 
 @dataclass(frozen=True)
@@ -28,26 +32,81 @@ class Cells:
         self._named: dict[str, _NamedCell] = {}
 
     def compile(self, line: str, body: str, lines_above: int) -> None:
-        name, uses, options = _parse_line(line)
-        cell = _NamedCell("\n" * lines_above + normalise(body), uses, options)
-        used = self._in_order(uses, (name,))
+        given = parse_line(line)
+        cell = _NamedCell("\n" * lines_above + normalise(body), given.uses, given.options)
+        used = self._in_order(given.uses, (given.name,))
         helpers = [SourceFile(f"cell {other}", self._named[other].text) for other in used]
         # A helper brings its own options, and the cell's macros overrule them.
-        inherited = [word for other in used for word in self._named[other].options]
-        flags = parse_flags([*inherited, *options])
-        module = compile_source(SourceFile("", cell.text), helpers, Path.cwd(), flags)
-        kernels = own_kernels(module)
-        for kernel_name, kernel in kernels.items():
-            self._bind(kernel_name, kernel)
-            print(f"Compiled {kernel.signature}")
-        if name:
-            self._named[name] = cell
-            print(f"Later cells can use this code with: %%cuda --use {name}")
-        elif not kernels:
+        options = [*(word for other in used for word in self._named[other].options), *given.options]
+        sources = Sources([*helpers, main := SourceFile("", cell.text)], Path.cwd())
+        if has_main(main):
+            self._run_program(sources, options, given)
+            return
+        if given.switches or given.arguments or given.timeout is not None:
+            raise CompileError(
+                "--nvcc, --simulate, --timeout and arguments after -- are for a cell that has a "
+                "main(), and this one has none."
+            )
+        is_empty = False
+        if wrappers := tensor_functions(main):
+            self._bind_extension(sources, options, wrappers)
+        else:
+            kernels = own_kernels(compile_source(main, helpers, Path.cwd(), parse_flags(options)))
+            self._bind_kernels(kernels)
+            is_empty = not kernels
+        if given.name:
+            self._named[given.name] = cell
+            print(f"Later cells can use this code with: %%cuda --use {given.name}")
+        elif is_empty:
             note(
                 "this cell has no kernel. A kernel starts with `__global__ void`. To share helpers "
                 "with other cells, start this one with `%%cuda --name helpers`."
             )
+
+    def _bind_kernels(self, kernels: dict[str, Kernel]) -> None:
+        for name, kernel in kernels.items():
+            self._bind(name, kernel)
+            print(f"Compiled {kernel.signature}")
+
+    def _run_program(self, sources: Sources, options: list[str], given: MagicLine) -> None:
+        from workbench.bridge.programs.running import Program, Settings
+
+        if given.name:
+            raise CompileError("Other cells cannot use one that has a main(). Take out --name.")
+        settings = Settings(
+            arguments=given.arguments,
+            timeout=given.timeout,
+            uses_nvcc="--nvcc" in given.switches,
+            simulates="--simulate" in given.switches,
+        )
+        program = Program(sources, sort_options(options), settings)
+        if program.assembly:
+            for name, kernel in own_kernels(Module(program.assembly)).items():
+                # A program's kernels are seldom wanted in Python, so they displace nothing else.
+                is_free = name not in self._namespace and not hasattr(builtins, name)
+                if is_free or isinstance(self._namespace.get(name), Kernel):
+                    self._namespace[name] = kernel
+        program.run()
+
+    def _bind_extension(
+        self, sources: Sources, options: list[str], wrappers: list[Declaration]
+    ) -> None:
+        from workbench.bridge.extensions.loading import load
+        from workbench.bridge.extensions.recipes import Plan
+        from workbench.bridge.extensions.wrappers import signature_of
+
+        plan = Plan(
+            name="cell",
+            cuda=sources,
+            cpp=Sources([], sources.folder),
+            functions={found.qualified_name: signature_of(found.name, found) for found in wrappers},
+            options=sort_options(options),
+        )
+        module, kernels = load(plan)
+        self._bind_kernels(kernels)
+        for found in wrappers:
+            self._bind(found.name, getattr(module, found.name), "function")
+            print(f"Compiled the function {signature_of(found.name, found)}")
 
     def _in_order(self, uses: list[str], users: tuple[str, ...]) -> list[str]:
         """Each cell once, after those that it uses itself."""
@@ -66,35 +125,15 @@ class Cells:
             ordered += [*self._in_order(self._named[name].uses, (*users, name)), name]
         return list(dict.fromkeys(ordered))
 
-    def _bind(self, name: str, kernel: Kernel) -> None:
+    def _bind(self, name: str, value: object, noun: str = "kernel") -> None:
         if not name.isidentifier() or keyword.iskeyword(name):
-            note(f"Python cannot have a variable called {name}. Give the kernel another name.")
+            note(f"Python cannot have a variable called {name}. Give the {noun} another name.")
             return
         if isinstance(self._namespace.get(name), ModuleType):
-            note(f"the kernel `{name}` now hides the module {name}. Give the kernel another name.")
+            note(f"the {noun} `{name}` now hides the module {name}. Give the {noun} another name.")
         elif hasattr(builtins, name):
             note(
-                f"the kernel `{name}` now hides Python's own {name}(). "
-                f"Give the kernel another name, and run `del {name}` to get Python's back."
+                f"the {noun} `{name}` now hides Python's own {name}(). "
+                f"Give the {noun} another name, and run `del {name}` to get Python's back."
             )
-        self._namespace[name] = kernel
-
-
-def _parse_line(line: str) -> tuple[str, list[str], list[str]]:
-    """The cell's name, the cells that it uses, and the options for the compiler."""
-    name, options = "", []
-    uses: list[str] = []
-    words = iter(split_words(line))
-    for word in words:
-        option, _, value = word.partition("=")
-        if option not in ("--name", "--use"):
-            options.append(word)
-            continue
-        value = value or next(words, "")
-        if not value or value.startswith("-"):
-            raise CompileError(f"{option} needs a name after it, as in `%%cuda {option} helpers`.")
-        if option == "--name":
-            name = value
-        else:
-            uses += filter(None, value.split(","))
-    return name, uses, options
+        self._namespace[name] = value

@@ -24,9 +24,12 @@ class CudaMagic:
     def cuda(self, line: str, cell: str) -> None:
         """Compiles the cell as CUDA C++, and makes each kernel a Python variable of its name.
 
+        So does a function that takes tensors. A cell that has a main() is built and run.
+
         --name NAME    lets later cells use this one's code
         --use NAME     compiles an earlier cell's code in front of this one's
         -DNAME=VALUE, -I FOLDER, --use_fast_math and the like, as for nvcc
+        --timeout SECONDS, --simulate, --nvcc, -- ARGUMENTS    for a cell that has a main()
         """
         # Lines are numbered as the editor shows them, counting the magic and anything above it.
         above, found, _ = self._typed_cell.partition("%%cuda")

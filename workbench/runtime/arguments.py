@@ -31,12 +31,16 @@ def bind(signature: Signature, values: tuple[Any, ...]) -> Arguments:
             packed.append(pack(parameter.type, value, parameter.name))
         except Mismatch as mismatch:
             raise LaunchError(f"{signature.name}, argument {position}: {mismatch}") from None
+    return on_one_device(signature.name, packed)
+
+
+def on_one_device(kernel: str, packed: list[Packed]) -> Arguments:
     named = [(to.name, buffer) for argument in packed for to, buffer in buffers_in(argument)]
     for name, buffer in named:
         first_name, first = named[0]
         if buffer.gpu != first.gpu:
             raise LaunchError(
-                f"{signature.name}: all tensors must be on one device, but `{first_name}` is on "
+                f"{kernel}: all tensors must be on one device, but `{first_name}` is on "
                 f"{first.place} and `{name}` is on {buffer.place}. Move them with .to(wb.device)."
             )
     return Arguments(packed, [buffer for _, buffer in named])

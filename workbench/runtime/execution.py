@@ -34,6 +34,7 @@ class Execution:
         self._name = self._build.symbols[signature.symbol]
         self._prints = "vprintf" in function_text(self._build.ptx, self._name)
         self.may_go_direct = not self._prints and not assembly.variables.symbols
+        self._guards: dict[bool, GuardedFunction | str] = {}
         # Set once a launch has shown that later ones can take the short way.
         self.direct_raw: DirectLaunch | None = None
         self._direct_guarded: tuple[GuardedFunction, DirectLaunch] | None = None
@@ -43,13 +44,23 @@ class Execution:
         """Unguarded."""
         return GpuFunction(self._assembly.loaded(self._gpu, self._instance), self._signature)
 
-    @cached_property
-    def _guard(self) -> GuardedFunction | str:
+    def _guard_for(self, arguments: Arguments) -> GuardedFunction | str:
         """Or else the reason why there can be none."""
+        is_displaced = any(to.displacement for own in arguments.packed for to in own.references)
+        if is_displaced not in self._guards:
+            self._guards[is_displaced] = self._new_guard(always_searches=is_displaced)
+        return self._guards[is_displaced]
+
+    def _new_guard(self, always_searches: bool) -> GuardedFunction | str:
         build, program = self._build, self._assembly.program(self._gpu, self._instance)
         try:
             plan = guard_kernel(
-                program, self._name, self._signature, build.architecture, build.unit.sources
+                program,
+                self._name,
+                self._signature,
+                build.architecture,
+                build.unit.sources,
+                always_searches,
             )
             for variable in build.variables:
                 if (
@@ -68,7 +79,7 @@ class Execution:
         stream = driver.current_stream(self._gpu)
         # Printed text comes out only at a wait, so a kernel that prints waits even when raw.
         waits = (mode is Mode.GUARDED or self._prints) and not driver.is_capturing(stream)
-        guard = self._guard if waits and mode is Mode.GUARDED else None
+        guard = self._guard_for(arguments) if waits and mode is Mode.GUARDED else None
         printed: list[str] = []
         findings: list[Finding] = []
         try:

@@ -165,6 +165,8 @@ def compile_source(
         note(
             f"host code was set aside and will not run: {listing(labels)}. "
             "Launch kernels from Python, as in kernel[blocks, threads](...)."
+            + " To run main(), use a %%cuda cell or `workbench run`."
+            * ("main()" in labels)
         )
     written = [kernel for _, kernel in assembly.unit.split.kernels]
     for name in {kernel.qualified_name for kernel in written if kernel.template_parameters}:
@@ -177,8 +179,8 @@ def compile_source(
     return Module(assembly)
 
 
-def own_kernels(module: Module) -> dict[str, Kernel]:
-    """By short name, the kernels of the source and its headers, but not of cells that it uses."""
+def own_kernels(module: Module, with_borrowed: bool = False) -> dict[str, Kernel]:
+    """By short name, the kernels of the source and its headers. Those of helpers are borrowed."""
     unit = module._assembly.unit
     borrowed = {k.qualified_name for path, k in unit.split.kernels if path in unit.helper_paths}
     borrowed -= {
@@ -188,5 +190,5 @@ def own_kernels(module: Module) -> dict[str, Kernel]:
     return {
         name if short_names.count(short := name.rpartition("::")[2]) > 1 else short: member
         for name, member in module._members.items()
-        if isinstance(member, Kernel) and name not in borrowed
+        if isinstance(member, Kernel) and (with_borrowed or name not in borrowed)
     }

@@ -1,7 +1,8 @@
 """How launches run. `check`, `bench` and `inspect` get an opaque function, and steer it here."""
 
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -112,9 +113,11 @@ STEERING = ContextVar("workbench_steering", default=Steering())  # noqa: B039 (i
 
 @contextmanager
 def steered(**changes: Any) -> Iterator[None]:
-    token = STEERING.set(replace(STEERING.get(), **changes))
+    token, torch = STEERING.set(replace(STEERING.get(), **changes)), sys.modules.get("torch")
     try:
-        yield
+        # On a GPU autograd would run a backward pass in a thread of its own, which is not steered.
+        with torch.autograd.set_multithreading_enabled(False) if torch else nullcontext():
+            yield
     finally:
         STEERING.reset(token)
 

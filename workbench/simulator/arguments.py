@@ -21,6 +21,11 @@ class Writes:
     slots: frozenset[Slot]
     untraced: bool
 
+    def may_reach(self, position: int, reference: Reference) -> bool:
+        if reference.offset is not None and Slot(position, reference.offset) in self.slots:
+            return True
+        return self.untraced and not reference.pointer.const
+
 
 def find_writes(functions: Sequence[Function], signature: Signature) -> Writes:
     slots, untraced = set(), False
@@ -56,12 +61,13 @@ class ArgumentMapper:
         region.data = np.frombuffer(bytearray(packed.data), np.uint8)
         region.is_written = False
         for reference in packed.references:
+            offset, address = reference.offset, 0
             if pointee := self._pointee(reference):
                 pointee.element_size = reference.pointer.target.size
-                pointee.is_written |= Slot(position, reference.offset) in self._writes.slots or (
-                    self._writes.untraced and not reference.pointer.const
-                )
-            put_address(region.data, reference.offset, pointee.start if pointee else 0)
+                pointee.is_written |= self._writes.may_reach(position, reference)
+                address = pointee.start + reference.displacement
+            if offset is not None:
+                put_address(region.data, offset, address)
         return region
 
     def _pointee(self, reference: Reference) -> Region | None:
@@ -72,8 +78,12 @@ class ArgumentMapper:
             return None
         if (key := (target.address, target.nbytes)) not in self._known:
             misalignment = target.offset_in_allocation % ALLOCATION_ALIGNMENT
-            region = self._memory.add(reference.name, "global", target.nbytes, misalignment)
+            region = self._memory.add(
+                reference.name, "global", target.nbytes, misalignment, target.window
+            )
             region.data, region.is_written = self._host_bytes(target), False
+            if target.may_be_unwritten:
+                region.track_unwritten()
             self._known[key] = region
         return self._known[key]
 

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.core.buffers import HostBytes
+from workbench.core.buffers import HostBytes, unwritten_words
 from workbench.core.errors import SimulatorLimit
 from workbench.core.mistakes import Extent
 from workbench.simulator.values import POISON_BYTE, Dtype, Value, unsigned
@@ -19,6 +19,8 @@ from workbench.simulator.values import POISON_BYTE, Dtype, Value, unsigned
 _NEAR_BITS = 22
 _FAR_BITS = 40
 _NEAR_WINDOWS = 1 << 32 - _NEAR_BITS
+# Windows that are asked for by number lie above those that are handed out in turn.
+_NUMBERED_WINDOWS = 1 << 22
 WIDEST_ACCESS = 16
 
 
@@ -46,6 +48,12 @@ class Region(Extent):
         if self.tracks_unset:
             self._unset = self.data.copy()
 
+    def track_unwritten(self) -> None:
+        """For global memory from cudaMalloc, whose contents tell what has never been written."""
+        if (unwritten := unwritten_words(self.data)).any():
+            self.tracks_unset, self._unset = True, np.zeros(self.stride, np.uint8)
+            self._unset[: 4 * len(unwritten)].reshape(-1, 4)[unwritten] = POISON_BYTE
+
     def words(self, dtype: Dtype) -> Value:
         """The aligned words of one type. An aligned offset divided by their size indexes them."""
         if (view := self._views.get(dtype)) is None:
@@ -57,6 +65,11 @@ class Region(Extent):
     def unset_words(self, size: int) -> Value:
         """Beside `words`: poison in each byte that has never been stored to, and zero elsewhere."""
         return self._unset.view(unsigned(8 * size))
+
+
+def numbered_start(window: int) -> int:
+    """The address of an aligned buffer that has this `window`."""
+    return (_NUMBERED_WINDOWS + window << _FAR_BITS) + (1 << _FAR_BITS - 1)
 
 
 def window_of(address: int) -> int:
@@ -74,8 +87,12 @@ class AddressSpace:
         self._near: int = inherited._near if inherited else 0
         self._far: int = inherited._far if inherited else 0
 
-    def add(self, name: str, space: str, size: int, misalignment: int = 0) -> Region:
-        if space == "global":
+    def add(
+        self, name: str, space: str, size: int, misalignment: int = 0, window: int = 0
+    ) -> Region:
+        if window:
+            number, bits = _NUMBERED_WINDOWS + window, _FAR_BITS
+        elif space == "global":
             self._far += 1
             number, bits = self._far, _FAR_BITS
         else:

@@ -1,4 +1,4 @@
-"""Notices uses of registers and of shared or local memory that nothing has set."""
+"""Notices uses of registers and of memory that nothing has set."""
 
 from collections.abc import Collection
 
@@ -20,6 +20,12 @@ UNSET_VARIABLE = Mistake(
     "A variable starts out holding garbage, not zero: give it a value where it is declared.",
     subject="variable",
 )
+_ADVICE = {
+    "shared": "Shared memory starts out holding garbage, not zeros: set each element that is read.",
+    "local": "A local variable starts out holding garbage, not zeros: declare it with `= {}`.",
+    "global": "Memory from cudaMalloc starts out holding garbage, not zeros: "
+    "fill it first, with cudaMemcpy or cudaMemset.",
+}
 
 
 def mark_set(target: Target, index: Value, word: int) -> None:
@@ -34,20 +40,17 @@ def checked_load(group: Group, site: Site, target: Target, index: Value) -> Valu
         return value
     # Only a word that still holds the poison needs a second look.
     untouched = poison(8 * site.word)
-    if not (value.view(untouched.dtype) == untouched).any():
+    if region.space != "global" and not (value.view(untouched.dtype) == untouched).any():
         return value
     is_unset = region.unset_words(site.word)[index] == untouched
     if not is_unset.any():
         return value
     offset = int(pick(index, np.argmax(is_unset))) * site.word % region.stride
-    advice = "Shared memory starts out holding garbage, not zeros: set each element that is read."
-    if region.space == "local":
-        advice = "A local variable starts out holding garbage, not zeros: declare it with `= {}`."
     mistake = Mistake(
         "uninitialized",
         f"{VERBS[site.kind]} {region.elements(offset, site.word, site.word)}, "
         "which has not been given a value",
-        advice,
+        _ADVICE[region.space],
         subject=region.subject if region.name != LOCAL_FRAME else None,
     )
     session = group.batch.session

@@ -1,0 +1,43 @@
+"""Changes to a source's text that can be traced back to the learner's own lines and columns."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from workbench.core.sources import SourceFile
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+class Rewritten:
+    """An edit that starts inside another is dropped."""
+
+    def __init__(self, source: SourceFile, edits: Iterable[Edit]) -> None:
+        self.source = source
+        # Where each piece starts in the new text and in the old, and how much of the old it spans.
+        self._starts: list[int] = []
+        self._origins: list[tuple[int, int]] = []
+        pieces, length, position, end = [], 0, 0, len(source.text)
+        for edit in (*sorted(edits, key=lambda e: (e.start, e.end > e.start, -e.end)), None):
+            edit = edit or Edit(end, end, "\n")
+            if edit.start < position:
+                continue
+            kept = source.text[position : edit.start]
+            for text, origin in ((kept, (position, len(kept))), (edit.text, (edit.start, 0))):
+                self._starts.append(length)
+                self._origins.append(origin)
+                pieces.append(text)
+                length += len(text)
+            position = edit.end
+        self.text = "".join(pieces).replace("\0", " ")
+
+    def origin(self, line: int, column: int = 0) -> tuple[int, int]:
+        """Lines count from 1 and columns from 0."""
+        offset = sum(len(text) + 1 for text in self.text.split("\n")[: line - 1]) + column
+        piece = bisect_right(self._starts, offset) - 1
+        start, length = self._origins[piece]
+        return self.source.position(start + min(length, offset - self._starts[piece]))

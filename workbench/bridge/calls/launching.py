@@ -1,0 +1,102 @@
+"""`kernel<<<grid, block, shared_bytes, stream>>>(...)`."""
+
+from workbench.bridge.calls.table import call
+from workbench.bridge.device.binding import Binding
+from workbench.bridge.device.context import Context
+from workbench.bridge.device.problems import Code, Failure, Stop, in_cpp_terms
+from workbench.core.devices import DEFAULT_SHARED_LIMIT, LaunchShape
+from workbench.core.errors import LaunchError
+from workbench.core.findings import Index3
+from workbench.runtime.assembly import facts_of
+from workbench.runtime.entry import Entry
+from workbench.runtime.shapes import parse_shape, require_fit
+
+
+class FailedLaunch(Failure):
+    """`has_no_work` if the grid is empty and so is every pointer, as for empty tensors."""
+
+    has_no_work = False
+
+
+@call("launch")
+def launch(
+    context: Context,
+    grid_x: int,
+    grid_y: int,
+    grid_z: int,
+    block_x: int,
+    block_y: int,
+    block_z: int,
+    shared_bytes: int,
+    stream: int,
+    marker: int,
+    data: int,
+    nbytes: int,
+) -> None:
+    timeline, kernels = context.timeline, context.kernels
+    timeline.require_stream(stream)
+    if timeline.fault:
+        return
+    entry = kernels.entry_at(marker)
+    packed = context.host.read(data, nbytes).tobytes()
+    binding = Binding(entry.signature, packed, context.memory, kernels, context.gpu)
+    try:
+        shape = _shape(
+            context, entry, (grid_x, grid_y, grid_z), (block_x, block_y, block_z), shared_bytes
+        )
+    except FailedLaunch as failure:
+        arguments = binding.arguments.packed
+        has_null = any(not to.nbytes for own in arguments for to in own.references)
+        failure.has_no_work = has_null and not grid_x * grid_y * grid_z
+        raise
+    kernels.send_managed()
+    timeline.show_printed()
+    context.runner.run(context, entry, shape, binding)
+    kernels.fetch_managed()
+    timeline.is_running = True
+    for allocation in binding.writable:
+        allocation.is_touched = True
+        if allocation.is_shared:
+            timeline.hold(allocation, entry.name)
+
+
+@call("unconfigured_launch", survives_a_fault=True)
+def unconfigured_launch(context: Context, marker: int) -> None:
+    name = context.kernels.entry_at(marker).name
+    # The innermost line of the learner's is the kernel's own, and the call is the one after.
+    context.frames = context.frames[context.lines.depth_of_first_line(context.frames) + 1 :]
+    raise Stop(
+        f"the kernel {name} is called like an ordinary function",
+        f"Say how many threads run it: {name}<<<blocks, threads>>>(...).",
+    )
+
+
+def _shape(context: Context, entry: Entry, grid: Index3, block: Index3, shared: int) -> LaunchShape:
+    code = Code.INVALID_CONFIGURATION
+    try:
+        shape = parse_shape(entry.name, (_as_written(grid), _as_written(block), shared))
+        if entry.assembly.build(context.gpu, entry.instance).surely_fits(shape):
+            return shape
+        resources = entry.resources(context.gpu)
+        allowed = context.opted_in.get(entry, DEFAULT_SHARED_LIMIT - resources.shared_bytes)
+        is_bounded = shared > allowed or shape.threads_per_block > (
+            resources.launch_bound or 1 << 32
+        )
+        code = Code.INVALID_VALUE if is_bounded else Code.LAUNCH_OUT_OF_RESOURCES
+        require_fit(entry.name, shape, facts_of(context.gpu), resources)
+    except LaunchError as error:
+        reason = in_cpp_terms(str(error)).removeprefix(f"{entry.name}: ").removesuffix(".")
+        raise FailedLaunch(code, f"the launch of {entry.name} failed: {reason}") from None
+    if shared > allowed:
+        raise FailedLaunch(
+            code,
+            f"the launch of {entry.name} failed: it asks for {shared} bytes of shared memory, and "
+            f"may have {allowed}",
+            f"For more, first call cudaFuncSetAttribute({entry.name}, "
+            "cudaFuncAttributeMaxDynamicSharedMemorySize, bytes).",
+        )
+    return shape
+
+
+def _as_written(extent: Index3) -> int | Index3:
+    return extent[0] if extent[1:] == (1, 1) else extent

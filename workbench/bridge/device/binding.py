@@ -1,0 +1,233 @@
+"""Turns the bytes of a launch's arguments into the arguments that any kernel is run with."""
+
+import math
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.bridge.device import storage
+from workbench.bridge.device.kernels import Kernels
+from workbench.bridge.device.memory import Allocation, DeviceMemory, Kind
+from workbench.bridge.device.problems import Stop
+from workbench.core.buffers import ALLOCATION_ALIGNMENT, Buffer, HostBytes, Packed, Reference
+from workbench.core.datatypes import (
+    VOID,
+    Array,
+    CType,
+    Opaque,
+    Pointer,
+    Struct,
+    holds_pointers,
+    leaves,
+)
+from workbench.core.signatures import Signature
+from workbench.runtime.arguments import Arguments, on_one_device
+from workbench.simulator.memory import numbered_start
+
+_SIZE = struct.Struct("<Q")
+_LEAST_ADDRESS, _MOST_ADDRESS = 1 << 32, 1 << 48
+
+
+class Binding:
+    """`reached` is all the memory that the kernel can get at, and `writable` what it may change.
+
+    `suspects` are the bad pointers inside structs, which matter only if the kernel uses them.
+    """
+
+    def __init__(
+        self,
+        signature: Signature,
+        data: bytes,
+        memory: DeviceMemory,
+        kernels: Kernels,
+        gpu: int | None,
+    ) -> None:
+        self._signature, self._memory, self._kernels, self._gpu = signature, memory, kernels, gpu
+        self.reached: dict[tuple[int, int], tuple[Allocation, Buffer]] = {}
+        self.writable: set[Allocation] = set()
+        self.named: list[tuple[int, Reference, Allocation]] = []
+        self.suspects: list[Stop] = []
+        self._tables: dict[Allocation, Buffer] = {}
+        packed = [Packed(bytearray(own)) for own in _split(data)]
+        for position, (parameter, own) in enumerate(zip(signature.parameters, packed, strict=True)):
+            if len(own.data) != parameter.type.size:
+                raise Stop(
+                    f"{signature.name}: `{parameter}` cannot be passed from host code",
+                    "A kernel's parameter cannot be a reference: take it by value, or a pointer to "
+                    "device memory. A struct must be the same on both sides.",
+                )
+            for offset, name, pointer in _pointers(parameter.type, 0, parameter.name):
+                self._bind(position, own, offset, name, pointer)
+        self.arguments: Arguments = on_one_device(signature.name, packed)
+
+    def _bind(
+        self, position: int, packed: Packed, offset: int, name: str, pointer: Pointer
+    ) -> None:
+        (address,) = _SIZE.unpack_from(packed.data, offset)
+        allocation = self._memory.find(address) if address else None
+        if allocation is None or allocation.freed is not None:
+            if address:
+                self.suspects.append(self._bad_pointer(name, address, allocation))
+                if isinstance(self._signature.parameters[position].type, Pointer):
+                    raise self.suspects[-1]
+            nothing = Buffer(0, 0, "uint8", self._gpu, 0, True, None)
+            packed.references.append(Reference(offset, nothing, name, pointer))
+            return
+        # Bounds are those of the whole allocation, so its elements are counted from its start.
+        if displacement := address - allocation.address:
+            elements = displacement // pointer.target.size
+            shifted = f"({name} {'-' if elements > 0 else '+'} {abs(elements)})"
+            name = self._memory.name(allocation) or shifted
+        allocation, buffer = self._reach(allocation, pointer)
+        packed.references.append(Reference(offset, buffer, name, pointer, displacement))
+        self.named.append((position, packed.references[-1], allocation))
+        self._follow(packed, allocation, buffer, name, pointer.target)
+
+    def _bad_pointer(self, name: str, address: int, freed: Allocation | None) -> Stop:
+        subject = f"{self._signature.name} is given, for `{name}`,"
+        if freed:
+            return Stop(
+                f"{subject} {self._memory.describe_freed(freed)}",
+                "Free it only after its last use.",
+            )
+        if variable := self._kernels.variable_at(address):
+            return Stop(
+                f"{subject} the host's stand-in for the device variable {variable[0].name}",
+                f"Host code cannot pass it on. Let the kernel use {variable[0].name} by its name.",
+            )
+        return Stop(
+            f"{subject} a host pointer: an address that did not come from cudaMalloc",
+            "A kernel cannot use the host's memory. Get device memory with cudaMalloc, copy the "
+            "data there with cudaMemcpy, and pass that pointer.",
+        )
+
+    def _reach(self, allocation: Allocation, pointer: Pointer) -> tuple[Allocation, Buffer]:
+        key = allocation.address, allocation.nbytes
+        if key not in self.reached:
+            buffer = allocation.contents
+            if allocation.is_shared and self._gpu is not None:
+                allocation.twin = allocation.twin or storage.allocate(buffer.nbytes, self._gpu)
+                buffer = replace(allocation.twin, may_be_unwritten=buffer.may_be_unwritten)
+            self.reached[key] = allocation, replace(buffer, window=len(self.reached) + 1)
+        if not pointer.const:
+            self.writable.add(self.reached[key][0])
+        return self.reached[key]
+
+    def _follow(
+        self, packed: Packed, first: Allocation, buffer: Buffer, name: str, ctype: CType
+    ) -> None:
+        """Finds the memory that pointers in device memory lead to."""
+        waiting = [(first, buffer, name, _depth(ctype), _only_pointer(ctype))]
+        while waiting:
+            table, buffer, name, depth, pointer = waiting.pop()
+            if not depth or table in self._tables:
+                continue
+            self._tables[table] = buffer
+            words = _words(storage.read(table.contents))
+            addresses, places = np.unique(words, return_index=True)
+            is_likely = (addresses >= _LEAST_ADDRESS) & (addresses < _MOST_ADDRESS)
+            for address, index in zip(
+                addresses[is_likely].tolist(), places[is_likely], strict=True
+            ):
+                found = self._memory.find(address)
+                if found is None or found.freed is not None:
+                    continue
+                is_new = (found.address, found.nbytes) not in self.reached
+                found, its_buffer = self._reach(found, pointer)
+                own_name = f"{name}[{index}]"
+                if not isinstance(ctype, Pointer):
+                    own_name = (
+                        self._memory.name(found)
+                        or f"what {name.partition(' ')[-1] or name} points to"
+                    )
+                if is_new:
+                    packed.references.append(Reference(None, its_buffer, own_name, pointer))
+                waiting.append(
+                    (found, its_buffer, own_name, depth - 1, _only_pointer(pointer.target))
+                )
+
+    @contextmanager
+    def staged(self) -> Iterator[None]:
+        """Brings shared memory to the GPU, and back."""
+        twins = [pair for pair in self.reached.values() if pair[0].twin]
+        for allocation, twin in twins:
+            storage.copy(twin, allocation.contents)
+        yield
+        for allocation, twin in twins:
+            if allocation in self.writable:
+                storage.copy(allocation.contents, twin)
+
+    @contextmanager
+    def relocated(self, is_simulated: bool) -> Iterator[None]:
+        """Pointers that are stored in device memory hold the addresses that the kernel will use."""
+
+        def own_address(buffer: Buffer) -> int:
+            misalignment = buffer.offset_in_allocation % ALLOCATION_ALIGNMENT
+            return numbered_start(buffer.window) + misalignment if is_simulated else buffer.address
+
+        moves = [(a.address, a.nbytes, own_address(b)) for a, b in self.reached.values()]
+        self._move_pointers(moves)
+        try:
+            yield
+        finally:
+            self._move_pointers([(new, nbytes, old) for old, nbytes, new in moves])
+
+    def _move_pointers(self, moves: list[tuple[int, int, int]]) -> None:
+        if not self._tables:
+            return
+        old, sizes, new = np.array(sorted(moves), np.uint64).T
+        for table in self._tables.values():
+            data = storage.read(table)
+            words = _words(data)
+            index = np.maximum(np.searchsorted(old, words, "right") - 1, 0)
+            is_inside = words - old[index] <= sizes[index]
+            words[is_inside] += (new - old)[index[is_inside]]
+            storage.write(table, data)
+
+    def unfilled(self) -> Iterator[tuple[int, Reference, Allocation]]:
+        """The arguments from cudaMalloc that nothing has written or been able to."""
+        return (own for own in self.named if own[2].kind is Kind.DEVICE and not own[2].is_touched)
+
+
+def _split(data: bytes) -> Iterator[bytes]:
+    position = 0
+    while position < len(data):
+        start = position + _SIZE.size
+        position = start + _SIZE.unpack_from(data, position)[0]
+        yield data[start:position]
+
+
+def _words(data: HostBytes) -> np.ndarray:
+    return data[: len(data) // 8 * 8].view(np.uint64)
+
+
+def _pointers(ctype: CType, offset: int, name: str) -> Iterator[tuple[int, str, Pointer]]:
+    if isinstance(ctype, Pointer):
+        # The learner never wrote the name of an accessor's field.
+        yield offset, name.removesuffix(".data_"), ctype
+    elif isinstance(ctype, Struct):
+        for member in ctype.fields:
+            yield from _pointers(member.type, offset + member.offset, f"{name}.{member.name}")
+    elif isinstance(ctype, Array) and holds_pointers(ctype):
+        for index in range(ctype.length):
+            at = offset + index * ctype.element.size
+            yield from _pointers(ctype.element, at, f"{name}[{index}]")
+
+
+def _depth(ctype: CType) -> float:
+    """How many pointers in a row a value of this type can lead through."""
+    depths = (
+        1 + _depth(leaf.target) if isinstance(leaf, Pointer) else math.inf
+        for leaf in leaves(ctype)
+        if isinstance(leaf, Pointer) or (isinstance(leaf, Opaque) and leaf != VOID)
+    )
+    return max(depths, default=0)
+
+
+def _only_pointer(ctype: CType) -> Pointer:
+    """The type of the pointers inside a type, if they all have the same."""
+    pointers = {leaf for leaf in leaves(ctype) if isinstance(leaf, Pointer)}
+    return pointers.pop() if len(pointers) == 1 else Pointer(VOID)

@@ -1,0 +1,145 @@
+// A program's side of its channel to the workbench, which child.py serves.
+// Python owns the device. This side only asks, and lets Python at the program's own memory.
+#include <execinfo.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+
+#include <workbench_channel.h>
+#include "heap.h"
+
+// Where the program was loaded, which its symbols' addresses count from.
+extern "C" char __ehdr_start;
+
+namespace workbench {
+namespace {
+
+enum Verb : int64_t { give_back, read_memory, write_memory, map_memory, protect_memory, find_room };
+
+struct Command {
+    Verb verb;
+    int64_t address, bytes, detail;
+};
+
+constexpr size_t window_bytes = 4 << 20;
+constexpr size_t most_arena_bytes = size_t(1) << 44;
+
+int channel, shared_file;
+// Copies pass through the window. Addresses of device memory lie in the arena, which faults.
+char *window, *arena;
+size_t arena_bytes;
+// Recursive, because a copy can fault, and the handler then asks too.
+std::recursive_mutex channel_lock;
+double host_seconds, last_answer;
+
+double now() {
+    const auto ticks = std::chrono::steady_clock::now().time_since_epoch();
+    return std::chrono::duration<double>(ticks).count();
+}
+
+template <class Transfer, class Message>
+void transfer_all(Transfer transfer, Message& message) {
+    for (size_t done = 0; done < sizeof message;) {
+        const ssize_t moved = transfer(channel, (char*)&message + done, sizeof message - done);
+        if (moved > 0) done += moved;
+        else if (moved == 0 || errno != EINTR) _exit(EXIT_FAILURE);
+    }
+}
+
+int64_t obey(const Command& command) {
+    void* address = reinterpret_cast<void*>(command.address);
+    switch (command.verb) {
+        case read_memory: memcpy(window, address, command.bytes); return 0;
+        case write_memory: memcpy(address, window, command.bytes); return 0;
+        case protect_memory: return mprotect(address, command.bytes, command.detail);
+        case find_room: return room_in_heap_block(address);
+        default:
+            return mmap(address, command.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                        shared_file, command.detail) == MAP_FAILED;
+    }
+}
+
+// Python answers only if the program may go on. Otherwise it ends the process.
+void on_signal(int number, siginfo_t* details, void*) {
+    const int saved_errno = errno;
+    ask("signal", number, details->si_addr);
+    errno = saved_errno;
+}
+
+void catch_signals() {
+    static char spare_stack[1 << 18];  // The usual one may be what overflowed.
+    const stack_t stack = {spare_stack, 0, sizeof spare_stack};
+    sigaltstack(&stack, nullptr);
+    struct sigaction action = {};
+    action.sa_sigaction = on_signal;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+    for (int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGXCPU}) {
+        sigaction(number, &action, nullptr);
+    }
+}
+
+// If memory runs out, the system should end this process rather than the notebook's.
+void volunteer_when_memory_is_short() {
+    if (const int file = open("/proc/self/oom_score_adj", O_WRONLY); file >= 0) {
+        [[maybe_unused]] const ssize_t written = write(file, "1000", 4);
+        close(file);
+    }
+}
+
+// Before the program's own static objects, whose constructors may call CUDA.
+__attribute__((constructor(101))) void start() {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    volunteer_when_memory_is_short();
+    const rlimit no_core_file = {};
+    setrlimit(RLIMIT_CORE, &no_core_file);
+    setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+    sscanf(getenv("WORKBENCH_CHANNEL"), "%d,%d", &channel, &shared_file);
+    window = (char*)mmap(nullptr, window_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, shared_file, 0);
+    for (arena_bytes = most_arena_bytes;; arena_bytes /= 2) {
+        const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+        arena = (char*)mmap(nullptr, arena_bytes, PROT_NONE, flags, -1, 0);
+        if (arena != MAP_FAILED) break;
+    }
+    catch_signals();
+    last_answer = now();
+    char on_the_stack;
+    ask("hello", arena, arena_bytes, &__ehdr_start, &on_the_stack);
+}
+
+}  // namespace
+
+bool is_in_arena(const void* address) { return size_t((const char*)address - arena) < arena_bytes; }
+
+int64_t exchange(Request& request) {
+    std::lock_guard<std::recursive_mutex> guard(channel_lock);
+    // So that the program's words come before the workbench's. Another thread may be printing.
+    if (ftrylockfile(stdout) == 0) {
+        fflush(stdout);
+        funlockfile(stdout);
+    }
+    request.host_seconds = host_seconds += now() - last_answer;
+    for (Request reply{}, *message = &request;; message = &reply) {
+        transfer_all(write, *message);
+        Command command;
+        transfer_all(read, command);
+        if (command.verb == give_back) {
+            last_answer = now();
+            return command.detail;
+        }
+        reply.arguments[0] = obey(command);
+    }
+}
+
+void abandon() { _exit(EXIT_FAILURE); }
+
+}  // namespace workbench

@@ -1,0 +1,35 @@
+// How host code reaches the workbench. channel.py has the same layouts.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+
+namespace workbench {
+
+constexpr int most_arguments = 12;
+constexpr int most_frames = 24;
+
+// A call for Python to carry out. `frames` tell which line made it.
+struct Request {
+    char name[48];
+    int64_t arguments[most_arguments];
+    uint64_t frames[most_frames];
+    double host_seconds;
+};
+
+Request request_from_here(const char* name);
+
+// Returns the call's result. A program and an extension each have their own way.
+int64_t exchange(Request& request);
+
+// A launch failed, or an assert did, and the host code must not go on.
+[[noreturn]] void abandon();
+
+template <class... Arguments>
+int64_t ask(const char* name, Arguments... arguments) {
+    Request request = request_from_here(name);
+    [[maybe_unused]] int64_t* next = request.arguments;
+    ((*next++ = (int64_t)arguments), ...);
+    return exchange(request);
+}
+
+}  // namespace workbench

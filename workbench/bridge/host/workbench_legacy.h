@@ -1,0 +1,29 @@
+// What textbooks use and CUDA 13 has dropped or changed, and what needs nothing done here.
+#pragma once
+#include <cuda_runtime.h>
+
+#if CUDART_VERSION >= 13000
+struct workbenchDeviceProp : cudaDeviceProp {
+    int clockRate, memoryClockRate, deviceOverlap, kernelExecTimeoutEnabled, computeMode;
+};
+cudaError_t cudaGetDeviceProperties(workbenchDeviceProp* properties, int device);
+#define cudaDeviceProp workbenchDeviceProp
+
+inline cudaError_t cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
+inline cudaError_t cudaThreadExit() { return cudaDeviceReset(); }
+
+inline cudaError_t cudaMemPrefetchAsync(const void* memory, size_t bytes, int,
+                                        cudaStream_t stream = nullptr) {
+    return cudaMemPrefetchAsync(memory, bytes, cudaMemLocation{}, 0, stream);
+}
+
+inline cudaError_t cudaMemAdvise(const void* memory, size_t bytes, cudaMemoryAdvise advice, int) {
+    return cudaMemAdvise(memory, bytes, advice, cudaMemLocation{});
+}
+#endif
+
+inline cudaError_t cudaProfilerStart() { return cudaSuccess; }
+inline cudaError_t cudaProfilerStop() { return cudaSuccess; }
+inline int nvtxRangePushA(const char*) { return 0; }
+inline int nvtxRangePush(const char*) { return 0; }
+inline int nvtxRangePop() { return 0; }

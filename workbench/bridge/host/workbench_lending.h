@@ -1,0 +1,79 @@
+// Remembers the tensors whose addresses host code has taken, so that a kernel's pointer has bounds.
+// `x.data_ptr()` is compiled as `x.m(workbench::lend).data_ptr()`: Tensor::m calls its argument.
+#pragma once
+#include <map>
+#include <mutex>
+
+namespace workbench {
+
+// As in_process.py has it.
+struct Extent {
+    int64_t address, bytes, offset_in_storage, gpu, is_alive;
+};
+
+struct Loan {
+    Extent extent;
+    c10::weak_intrusive_ptr<c10::StorageImpl> storage;
+    uint64_t call;
+
+    bool is_alive() const {
+        const auto held = storage.lock();
+        return held && int64_t(held->data()) == extent.address - extent.offset_in_storage;
+    }
+};
+
+constexpr size_t loans_between_sweeps = 1024;
+inline std::map<std::pair<int64_t, int64_t>, Loan> loans;
+inline std::mutex loans_lock;
+inline uint64_t calls;
+
+inline void sweep_loans() {
+    for (auto loan = loans.begin(); loan != loans.end();) {
+        loan = loan->second.is_alive() ? std::next(loan) : loans.erase(loan);
+    }
+}
+
+inline const at::Tensor& lend(const at::Tensor& tensor) {
+    if (!tensor.defined() || !tensor.has_storage() || !tensor.numel()) return tensor;
+    int64_t elements = 1;
+    for (int axis = 0; axis < tensor.dim(); axis++) {
+        elements += (tensor.size(axis) - 1) * tensor.stride(axis);
+    }
+    const int64_t each = tensor.element_size();
+    const Extent extent = {int64_t(tensor.const_data_ptr()), elements * each,
+                           tensor.storage_offset() * each, tensor.get_device(), true};
+    std::lock_guard<std::mutex> guard(loans_lock);
+    if (loans.size() % loans_between_sweeps == 0) sweep_loans();
+    loans.insert_or_assign({extent.address, extent.bytes},
+                           Loan{extent, tensor.storage().getWeakStorageImpl(), calls});
+    return tensor;
+}
+
+}  // namespace workbench
+
+#define WORKBENCH_EXPORT extern "C" __attribute__((used, visibility("default"))) inline
+
+WORKBENCH_EXPORT void workbench_begin_call() {
+    using namespace workbench;
+    std::lock_guard<std::mutex> guard(loans_lock);
+    calls++;
+    sweep_loans();
+}
+
+// Of the tensors around an address: a living one, that it is inside, of this call, and the largest.
+WORKBENCH_EXPORT bool workbench_find_tensor(int64_t address, workbench::Extent* found) {
+    using namespace workbench;
+    std::lock_guard<std::mutex> guard(loans_lock);
+    std::tuple<bool, bool, uint64_t, int64_t> best{};
+    for (const auto& [place, loan] : loans) {
+        const auto [start, bytes] = place;
+        if (address < start || address > start + bytes) continue;
+        const decltype(best) rank{loan.is_alive(), address < start + bytes, loan.call, bytes};
+        if (rank > best) {
+            best = rank;
+            *found = loan.extent;
+            found->is_alive = std::get<0>(rank);
+        }
+    }
+    return std::get<3>(best);
+}

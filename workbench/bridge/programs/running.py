@@ -1,0 +1,206 @@
+"""Builds a source that has a main(), runs it, and reports on the run."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from workbench.bridge.building.binaries import Binary
+from workbench.bridge.building.foreign import NeedsNvcc, refuse_unbridgeable
+from workbench.bridge.building.host_compiler import Recipe, build_host, including
+from workbench.bridge.building.messages import warnings_in
+from workbench.bridge.building.nvcc import build_with_nvcc, require_nvcc
+from workbench.bridge.building.options import BuildOptions
+from workbench.bridge.building.sides import Sources, assemble_device_side, implied_cuda_headers
+from workbench.bridge.building.texts import Texts, host_texts, unchanged_texts
+from workbench.bridge.device.context import Context
+from workbench.bridge.device.problems import Code, Problem, Stop
+from workbench.bridge.device.runners import ProgramRunner
+from workbench.bridge.programs import crashes
+from workbench.bridge.programs.child import MARGIN, Child
+from workbench.bridge.programs.process import MOST_OUTPUT, Ended, Flood, Process, TimeIsUp
+from workbench.bridge.programs.serving import Server
+from workbench.core.errors import Diagnostic, KernelFault, ProgramError, UsageError
+from workbench.core.findings import one_for_each_bug
+from workbench.core.wording import note
+from workbench.runtime.assembly import Assembly
+from workbench.runtime.steering import STEERING, steered
+
+DEFAULT_SECONDS = 20.0
+_NAME = "program"
+_LINK_FLAGS = ("-pie", *(f"-Wl,--wrap={name}" for name in ("malloc", "calloc", "realloc", "free")))
+_HOST_CLOCKS = re.compile(r"\b(chrono|gettimeofday|clock_gettime|omp_get_wtime)\b|\bclock\s*\(")
+_TIMEOUT_ADVICE = re.compile(r"`with wb\.options\(timeout=([\d.e+]+)\):`")
+_FLOOD = Stop(
+    f"the program was stopped, since it printed more than {MOST_OUTPUT >> 20} MiB",
+    "Does a loop never end? Print a few values, and write large results to a file.",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`timeout` is for the program's own time, and for each kernel."""
+
+    arguments: Sequence[str] = ()
+    timeout: float | None = None
+    uses_nvcc: bool = False
+    simulates: bool = False
+    reads_input: bool = False
+
+    def __post_init__(self) -> None:
+        if self.timeout is not None and not self.timeout > 0:
+            raise UsageError(f"--timeout needs a positive number of seconds, not {self.timeout:g}.")
+        if self.uses_nvcc and self.simulates:
+            raise UsageError("Pick one of --nvcc and --simulate: nvcc builds for a real GPU.")
+
+    @property
+    def seconds(self) -> float:
+        return self.timeout or DEFAULT_SECONDS
+
+
+class Program:
+    """`assembly` has its kernels, unless only nvcc can compile them."""
+
+    def __init__(self, sources: Sources, options: BuildOptions, settings: Settings) -> None:
+        self._sources, self._options, self._settings = sources, options, settings
+        self.assembly: Assembly | None = None
+        self._nvcc_reason: str | None = None
+        try:
+            if not settings.uses_nvcc:
+                self.assembly = assemble_device_side(sources, options)
+        except NeedsNvcc as reason:
+            self._nvcc_reason = str(reason)
+
+    def run(self) -> None:
+        """Raises KernelFault or ProgramError, once all of the program's output has been shown."""
+        try:
+            if self.assembly:
+                _run_bridged(self.assembly, *self._build(self.assembly), self._settings)
+                return
+        except NeedsNvcc as reason:
+            self._nvcc_reason = str(reason)
+        nvcc = require_nvcc(self._nvcc_reason)
+        texts = unchanged_texts(self._sources.unit(self._options))
+        roots = {"program.cu": including(*self._sources.paths(texts))}
+        _run_alone(build_with_nvcc(nvcc, _NAME, texts, roots, self._options), self._settings)
+
+    def _build(self, assembly: Assembly) -> tuple[Binary, Texts]:
+        texts = host_texts(assembly.unit)
+        refuse_unbridgeable(assembly.build(assembly.home), texts)
+        headers = "workbench_host.h", *implied_cuda_headers(assembly.unit)
+        recipe = Recipe(
+            name=_NAME,
+            label="Compiling the host code",
+            texts=texts,
+            roots=[including(*headers) + including(*self._sources.paths(texts))],
+            channel="program.cpp",
+            compile_flags=self._options.host,
+            link_flags=[*_LINK_FLAGS, *self._options.link],
+        )
+        binary = build_host(recipe)
+        for warning in warnings_in(binary.log, texts):
+            print(warning, file=sys.stderr)
+        return binary, texts
+
+
+def _time_is_up(settings: Settings) -> Stop:
+    return Stop(
+        f"the program was stopped, since it was still running after {settings.seconds:g} s",
+        "Does a loop never end? If the work is just long, allow more, as in "
+        f"--timeout {10 * settings.seconds:g}.",
+    )
+
+
+def _run_alone(binary: Binary, settings: Settings) -> None:
+    process = Process(
+        [str(binary.path), *settings.arguments], settings.seconds, settings.reads_input
+    )
+    try:
+        with process.running():
+            process.wait()
+    except Ended:
+        stop = _ending(process.popen.returncode)
+    except (TimeIsUp, Flood) as limit:
+        stop = _FLOOD if isinstance(limit, Flood) else _time_is_up(settings)
+    if stop:
+        raise ProgramError(str(Diagnostic("error", stop.message, hint=stop.hint)))
+
+
+def _ending(status: int) -> Stop | None:
+    if status < 0:
+        return crashes.unexplained(-status)
+    return Stop(f"the program ended with exit status {status}") if status else None
+
+
+def _run_bridged(assembly: Assembly, binary: Binary, texts: Texts, settings: Settings) -> None:
+    gpu = None if settings.simulates else assembly.home
+    child = Child(binary.path, settings.arguments, settings.seconds, settings.reads_input)
+    context = Context(assembly, binary, texts, child, ProgramRunner(), gpu, MARGIN)
+    server, has_ended = Server(context, child), False
+    try:
+        with child.process.running(), steered(timeout=settings.timeout or STEERING.get().timeout):
+            has_ended = server.run()
+            was_not_waited_for = has_ended and bool(context.timeline.printed)
+            context.timeline.show_printed()
+        if was_not_waited_for:
+            note(
+                "the program ended without waiting for its last kernel. Plain CUDA can then lose "
+                "what that printed: call cudaDeviceSynchronize() before the end."
+            )
+    except (TimeIsUp, Flood) as limit:
+        is_flood = isinstance(limit, Flood)
+        context.problems.add(
+            () if is_flood else context.frames, _FLOOD if is_flood else _time_is_up(settings)
+        )
+    except KernelFault as fault:
+        context.findings = one_for_each_bug([context.findings, fault.findings])
+    finally:
+        child.close()
+        context.memory.drop_all()
+    if has_ended and (stop := _ending(child.process.popen.returncode)):
+        context.problems.add((), stop)
+    if context.timeline.waits and any(map(_HOST_CLOCKS.search, texts.contents.values())):
+        note(
+            "times that the program took with a host clock include "
+            + (
+                "the simulator, and are not GPU times."
+                if gpu is None
+                else "the workbench's checks. Time kernels with events, or run with --nvcc."
+            )
+        )
+    _report(context)
+
+
+def _report(context: Context) -> None:
+    findings = [
+        replace(found, message=_TIMEOUT_ADVICE.sub(r"`--timeout \1`", found.message))
+        for found in context.findings
+    ]
+    faults = [found for found in findings if found.severity == "error"]
+    errors = []
+    for warning in (found for found in findings if found not in faults):
+        print(warning, file=sys.stderr)
+    for problem in context.problems.errors:
+        if problem.is_noticed:
+            cause = replace(problem.diagnostic, severity="warning")
+            print(f"The program checked for this error. Its cause:\n{cause}", file=sys.stderr)
+        else:
+            errors.append(_unnoticed(problem))
+    text = "\n\n".join([*map(str, faults), *errors])
+    if faults:
+        raise KernelFault(text, faults)
+    if errors:
+        raise ProgramError(text)
+
+
+def _unnoticed(problem: Problem) -> str:
+    if problem.code is Code.SUCCESS:
+        return str(problem.diagnostic)
+    if problem.diagnostic.message.startswith("the launch of"):
+        advice = (
+            "The kernel never ran, and the program never checked. "
+            "Call cudaGetLastError() after a launch."
+        )
+    else:
+        advice = "The call did nothing. Check the error that each CUDA call returns."
+    return f"{problem.diagnostic}\n{advice}"

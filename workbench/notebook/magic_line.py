@@ -1,0 +1,61 @@
+"""What follows `%%cuda` on a cell's first line."""
+
+from dataclasses import dataclass, field
+
+from workbench.compiler.flags import split_words
+from workbench.core.errors import CompileError
+from workbench.core.wording import note
+
+_EXAMPLES = {"--name": "helpers", "--use": "helpers", "--timeout": "60", "--compiler-args": '"-O2"'}
+# nvcc4jupyter's, with whether each takes a value.
+_IGNORED = {"--timeit": False, "--profile": False, "--profiler": True, "--profiler-args": True}
+_SHORT = {"-c": "--compiler-args", "-t": "--timeit", "-p": "--profile", "-a": "--profiler-args"}
+
+
+@dataclass
+class MagicLine:
+    """`options` are for the compiler. What comes after them is for a cell that has a main()."""
+
+    name: str = ""
+    uses: list[str] = field(default_factory=list)
+    options: list[str] = field(default_factory=list)
+    timeout: float | None = None
+    switches: set[str] = field(default_factory=set)
+    arguments: list[str] = field(default_factory=list)
+
+
+def parse_line(line: str) -> MagicLine:
+    parsed, words = MagicLine(), iter(split_words(line))
+    for word in words:
+        option, _, value = word.partition("=")
+        option = _SHORT.get(option, option)
+        if word == "--":
+            parsed.arguments = list(words)
+        elif word in ("--nvcc", "--simulate"):
+            parsed.switches.add(word)
+        elif option in _IGNORED:
+            if _IGNORED[option] and not value:
+                next(words, "")
+            note(f"{word} has no effect here. Time with wb.bench, and count with wb.inspect.")
+        elif option in _EXAMPLES:
+            _set(parsed, option, value or next(words, ""))
+        else:
+            parsed.options.append(word)
+    return parsed
+
+
+def _set(parsed: MagicLine, option: str, value: str) -> None:
+    is_number = value.replace(".", "", 1).isdecimal()
+    if option == "--compiler-args":
+        parsed.options += split_words(value)
+    elif not value or value.startswith("-") or (option == "--timeout" and not is_number):
+        what = "a number of seconds" if option == "--timeout" else "a name"
+        raise CompileError(
+            f"{option} needs {what} after it, as in `%%cuda {option} {_EXAMPLES[option]}`."
+        )
+    elif option == "--name":
+        parsed.name = value
+    elif option == "--use":
+        parsed.uses += filter(None, value.split(","))
+    else:
+        parsed.timeout = float(value)
