@@ -1,16 +1,12 @@
 """From a changed kernel to its answer on the host, with the tools already loaded."""
 
 import random
-import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from statistics import median
 
 import cupy
 import torch
-from torch.utils.cpp_extension import load_inline
 
 import workbench as wb
 from benchmarks.common import Comparison, square_source
@@ -33,26 +29,6 @@ def with_cupy(edit: int) -> float:
     return y[0].item()
 
 
-def with_load_inline(edit: int) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        module = load_inline(
-            f"square_{edit}",
-            "torch::Tensor run(torch::Tensor x);",
-            square_source(edit, "square_extension.cu"),
-            functions=["run"],
-            build_directory=folder,
-        )
-    return module.run(torch.zeros(SIZE, device="cuda"))[0].item()
-
-
-def with_nvcc(edit: int) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "main.cu").write_text(square_source(edit, "square_main.cu"))
-        subprocess.run(["nvcc", "-arch=native", "main.cu", "-o", "main"], cwd=folder, check=True)
-        subprocess.run([Path(folder, "main")], check=True)  # It checks its own answer.
-    return edit
-
-
 def seconds(tool: Callable[[int], float]) -> float:
     edit = random.randrange(1 << 24)
     started = time.perf_counter()
@@ -67,7 +43,3 @@ def comparisons(quick: bool) -> Iterator[Comparison]:
     turns = [(seconds(with_workbench), seconds(with_cupy)) for _ in range(33)][3:]
     ours, theirs = map(median, zip(*turns, strict=True))
     yield Comparison("edit to result", ours, "CuPy `RawKernel`", theirs, (0, 1.25))
-    if not quick:
-        nvcc = median(seconds(with_nvcc) for _ in range(3))
-        yield Comparison("edit to result", ours, "an nvcc program", nvcc)
-        yield Comparison("edit to result", ours, "torch `load_inline`", seconds(with_load_inline))

@@ -1,4 +1,6 @@
-// The host side of the square kernel as a whole program for nvcc.
+// The host side of the square kernel as a whole program.
+#include <cstdio>
+
 int main() {
     const int n = 1024;
     float *x, *y, first = -1;
@@ -7,5 +9,5 @@ int main() {
     cudaMemset(x, 0, n * sizeof(float));
     square<<<4, 256>>>(x, y, n);
     cudaMemcpy(&first, y, sizeof(float), cudaMemcpyDeviceToHost);
-    return first == EDIT ? 0 : 1;
+    printf("%f\n", first);
 }

@@ -105,7 +105,7 @@ def test_wrong_arguments_are_named(kitchen):
     with pytest.raises(TypeError, match=r"square\(torch::Tensor x\) takes 1 argument, but got 2"):
         kitchen.square(x, x)
     with pytest.raises(
-        wb.LaunchError, match="argument 2 needs a whole number, but got the float 1.5"
+        wb.LaunchError, match=r"argument 2 needs a whole number, but got the float 1\.5"
     ):
         kitchen.slip(x, 1.5)
     with pytest.raises(ValueError, match="does not fit"):
