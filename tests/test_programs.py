@@ -76,7 +76,12 @@ def test_a_program_prints_what_it_should(run, device, name):
 def test_nvcc_and_cudas_own_runtime_print_the_same(run, name):
     text, expected = printed_by(name)
     ran = run(text, "cuda", uses_nvcc=True)
-    assert (ran.error, ran.out) == (None, expected)
+    # For a block or grid that is too large CUDA 13 gives the second, and documents the first.
+    ours, cudas = (
+        own.replace("InvalidConfiguration", "InvalidValue") for own in (expected, ran.out)
+    )
+    assert ran.error is None
+    assert cudas.splitlines() == ours.splitlines()
 
 
 COPY_BACK = "cudaMemcpy(sum, d_sum, bytes, cudaMemcpyDeviceToHost);"
@@ -355,6 +360,10 @@ def test_an_edit_inside_a_kernel_needs_no_host_compile(run, monkeypatch):
         "{\n// More lines.\n#pragma unroll\nfor (int k = 0; k < 1; k++) sum[i] = a[i];\n}",
     )
     assert run(edited).out == "1 999\n"
+    helped = changed(
+        edited, "\n\n__global__", "\n/* New. */ __device__ int one() { return 1; }\n  __global__"
+    )
+    assert run(changed(helped, "= a[i];", "= one();")).out == "1 1\n"
     assert "line 26: error: this copies d_sum" in str(run(changed(edited, "k < 1", "k < 0")).error)
 
 

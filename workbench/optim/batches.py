@@ -47,7 +47,6 @@ class Batch:
             states.settle(state, form, rule)
         self._addresses = addresses(params)
         self._state_addresses = addresses(self._state_tensors())
-        self._version_counters = list(map(_version_counter, params))
         self._table = self._tensor_table()
 
     def _rows(self) -> list[dict[str, Any]]:
@@ -111,10 +110,10 @@ class Batch:
         for k, stand_in in self._stand_ins.items():
             if self._params[k].grad is not None:
                 self._params[k].copy_(stand_in)
-        counters = self._version_counters
+        updated = self._params
         if gradients.missing:
-            counters = [own for k, own in enumerate(counters) if k not in gradients.missing]
-        increment_version(counters)
+            updated = [own for k, own in enumerate(updated) if k not in gradients.missing]
+        increment_version(updated)
         if self._new:
             self._new = set()
             self._table = self._tensor_table()
@@ -136,13 +135,6 @@ def sorted_into_batches(params: Sequence[Tensor]) -> list[list[Tensor]]:
     for param, turn in zip(params, turns, strict=True):
         batches[param.device, param.dtype, turn].append(param)
     return list(batches.values())
-
-
-def _version_counter(param: Tensor) -> Tensor:
-    """Shares the parameter's version, and no memory. torch counts faster on plain tensors."""
-    counter = param.detach()
-    counter.data = param.new_empty(0)
-    return counter
 
 
 def _chunks(params: Sequence[Tensor]) -> Tensor:

@@ -14,20 +14,27 @@ class Edit(NamedTuple):
 
 
 class Rewritten:
-    """An edit that starts inside another is dropped."""
+    """An edit that starts inside another is dropped.
 
-    def __init__(self, source: SourceFile, edits: Iterable[Edit]) -> None:
+    Unless it `keeps_lines`, so is a line break that would leave an empty line.
+    """
+
+    def __init__(self, source: SourceFile, edits: Iterable[Edit], keeps_lines: bool = True) -> None:
         self.source = source
         # Where each piece starts in the new text and in the old, and how much of the old it spans.
         self._starts: list[int] = []
         self._origins: list[tuple[int, int]] = []
-        pieces, length, position, end = [], 0, 0, len(source.text)
+        pieces: list[str] = []
+        length, position, end = 0, 0, len(source.text)
         for edit in (*sorted(edits, key=lambda e: (e.start, e.end > e.start, -e.end)), None):
             edit = edit or Edit(end, end, "\n")
             if edit.start < position:
                 continue
             kept = source.text[position : edit.start]
             for text, origin in ((kept, (position, len(kept))), (edit.text, (edit.start, 0))):
+                is_needless = text == "\n" and not keeps_lines and "".join(pieces[-1:])[-1:] in "\n"
+                if not text or is_needless:
+                    continue
                 self._starts.append(length)
                 self._origins.append(origin)
                 pieces.append(text)
@@ -38,6 +45,8 @@ class Rewritten:
     def origin(self, line: int, column: int = 0) -> tuple[int, int]:
         """Lines count from 1 and columns from 0."""
         offset = sum(len(text) + 1 for text in self.text.split("\n")[: line - 1]) + column
+        if not self._starts:
+            return 1, 0
         piece = bisect_right(self._starts, offset) - 1
         start, length = self._origins[piece]
         return self.source.position(start + min(length, offset - self._starts[piece]))

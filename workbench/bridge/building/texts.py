@@ -32,11 +32,15 @@ _DROPPED_HEADERS = re.compile(
 class Texts:
     """`files` is by path, which is a number, a slash and a name."""
 
-    def __init__(self, unit: Unit, edits: Iterable[Iterable[Edit]]) -> None:
+    def __init__(
+        self, unit: Unit, edits: Iterable[Iterable[Edit]], keeps_lines: bool = True
+    ) -> None:
         self.unit = unit
         self.paths = _paths(unit)
         self.files = {
-            self.paths[file.path]: Rewritten(file.source, [*own, *self._local_includes(file)])
+            self.paths[file.path]: Rewritten(
+                file.source, [*own, *self._local_includes(file)], keeps_lines
+            )
             for file, own in zip(unit.files, edits, strict=True)
         }
         # The functions that were taken out, since only the device can call them.
@@ -89,6 +93,7 @@ def host_texts(unit: Unit, renames: Sequence[Rename] = (), is_slow: bool = False
 
     def edits(file: ResolvedFile, remover: DeviceCodeRemover) -> Iterator[Edit]:
         yield from remover.edits()
+        yield from _without_comments(file, keeps_lines)
         for tokens in (file.lexed.code, *map(macro_body, file.lexed.directives)):
             yield from launch_edits(tokens, file.source.text)
         for tokens in _streams(file):
@@ -98,9 +103,24 @@ def host_texts(unit: Unit, renames: Sequence[Rename] = (), is_slow: bool = False
             if _DROPPED_HEADERS.fullmatch(include.header) and not is_local:
                 yield Edit(include.tokens[0].start, include.tokens[-1].end, "")
 
-    texts = Texts(unit, map(edits, unit.files, removers))
+    texts = Texts(unit, map(edits, unit.files, removers), keeps_lines)
     texts.helpers = {name for remover in removers for name in remover.helpers}
     return texts
+
+
+def _without_comments(file: ResolvedFile, keeps_lines: bool) -> Iterator[Edit]:
+    """And without indentation, so that changing either needs no compile."""
+    text, tokens = file.source.text, sorted(file.lexed.tokens, key=lambda token: token.start)
+    inside_directives = {token.start for own in file.lexed.directives for token in own[1:]}
+    ends, starts = [0, *(t.end for t in tokens)], [*(t.start for t in tokens), len(text)]
+    for start, end in zip(ends, starts, strict=True):
+        lines = text.count("\n", start, end)
+        if end in inside_directives:
+            continue
+        if lines:
+            yield Edit(start, end, "\n" * (lines if keeps_lines else 1))
+        elif text[start:end].strip():
+            yield Edit(start, end, " ")
 
 
 def _streams(file: ResolvedFile) -> list[list[Token]]:

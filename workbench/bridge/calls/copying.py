@@ -101,7 +101,7 @@ def _require_direction(kind: int, source: str | None, destination: str | None) -
 def _on_the_clock(context: Context) -> Iterator[None]:
     started = time.perf_counter()
     yield
-    context.timeline.device_seconds += time.perf_counter() - started
+    context.timeline.seconds += time.perf_counter() - started
     context.timeline.copies += 1
 
 
@@ -240,7 +240,7 @@ def memset(context: Context, address: int, value: int, nbytes: int) -> None:
         )
     started = time.perf_counter()
     storage.fill(destination.part(0, nbytes), value % 256)
-    context.timeline.device_seconds += time.perf_counter() - started
+    context.timeline.seconds += time.perf_counter() - started
     destination.allocation.written(nbytes)
 
 

@@ -28,7 +28,8 @@ def serve(context: Context, request: Request) -> int:
     timeline = context.timeline
     if timeline.lasting_error and not survives_a_fault:
         return timeline.lasting_error
-    context.frames, timeline.host_seconds = request.frames, request.host_seconds
+    context.frames = request.frames
+    timeline.catch_up(request.host_seconds)
     try:
         arguments = request.arguments[: function.__code__.co_argcount - 1]
         return function(context, *arguments) or Code.SUCCESS

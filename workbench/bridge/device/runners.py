@@ -64,7 +64,7 @@ class ProgramRunner:
         with binding.staged():
             if context.gpu is None:
                 record = _launch(entry, shape, binding, Mode.SIMULATED, is_thorough=is_first)
-                context.timeline.device_seconds += time.perf_counter() - started
+                context.timeline.seconds += time.perf_counter() - started
             else:
                 record = self._on_gpu(context, entry, shape, binding, is_first)
         _deliver(context, record, binding)
@@ -90,7 +90,7 @@ class ProgramRunner:
         self._stopwatch = self._stopwatch or Stopwatch(context.gpu)
         entry.execution_on(context.gpu).function  # noqa: B018 (loads it now, outside the time)
         with binding.relocated(is_simulated=False), steered(forced=Mode.RAW, recorder=Recorder()):
-            context.timeline.device_seconds += self._stopwatch.seconds(
+            context.timeline.seconds += self._stopwatch.seconds(
                 lambda: entry.run_bound(shape, binding.arguments, raw=True)
             )
         return record

@@ -14,6 +14,9 @@ from workbench.bridge.device.problems import Code, Failure
 
 # Null, cudaStreamLegacy and cudaStreamPerThread.
 _DEFAULT_STREAMS = (0, 1, 2)
+# A shorter time between two calls is mostly the bridge's own, so a nominal one counts instead.
+_LEAST_HOST_SECONDS = 3e-4
+_CALL_SECONDS = 1e-7
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Timeline:
         self._handles = count(0x1000, 0x10)
         self.streams: set[int] = set()
         self.events: dict[int, Event] = {}
-        self.host_seconds = self.device_seconds = 0.0
+        self.seconds = self._host_seconds = 0.0
         self.waits = self.copies = 0
         self.is_timing = self.is_running = False
         # Of kernels that have not been waited for. `in_use` has each one's name.
@@ -67,9 +70,14 @@ class Timeline:
             )
         return self.events[handle]
 
+    def catch_up(self, host_seconds: float) -> None:
+        """Counts the time that host code has taken since its last call."""
+        elapsed, self._host_seconds = host_seconds - self._host_seconds, host_seconds
+        self.seconds += elapsed if elapsed > _LEAST_HOST_SECONDS else _CALL_SECONDS
+
     def now(self) -> Moment:
         waits = self.waits if self.is_running else None
-        return Moment(self.host_seconds + self.device_seconds, waits, self.copies)
+        return Moment(self.seconds, waits, self.copies)
 
     def hold(self, allocation: Allocation, kernel: str) -> None:
         if allocation not in self.in_use:

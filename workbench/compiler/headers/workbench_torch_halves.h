@@ -33,19 +33,20 @@
     };
 
 namespace c10 {
+
 WORKBENCH_SHORT_FLOAT(Half, __half)
 WORKBENCH_SHORT_FLOAT(BFloat16, __nv_bfloat16)
+
+// In here, so that a template which was written earlier finds them by its argument's type.
+__device__ inline Half atomicAdd(Half* address, Half value) {
+    return ::atomicAdd(&address->value, value.value);
+}
+
+__device__ inline BFloat16 atomicAdd(BFloat16* address, BFloat16 value) {
+    return ::atomicAdd(&address->value, value.value);
+}
+
+__device__ inline Half __ldg(const Half* address) { return ::__ldg(&address->value); }
+__device__ inline BFloat16 __ldg(const BFloat16* address) { return ::__ldg(&address->value); }
+
 }  // namespace c10
-
-__device__ inline c10::Half atomicAdd(c10::Half* address, c10::Half value) {
-    return atomicAdd(&address->value, value.value);
-}
-
-__device__ inline c10::BFloat16 atomicAdd(c10::BFloat16* address, c10::BFloat16 value) {
-    return atomicAdd(&address->value, value.value);
-}
-
-__device__ inline c10::Half __ldg(const c10::Half* address) { return __ldg(&address->value); }
-__device__ inline c10::BFloat16 __ldg(const c10::BFloat16* address) {
-    return __ldg(&address->value);
-}
