@@ -69,7 +69,7 @@ def test_the_caret_allows_for_tabs_and_wide_characters():
         ("std::cout << i;", "printf"),
         ("y[i] = torch.relu(x[i]);", "fmaxf"),
         ("cudaMalloc(&y, 4);", "host code"),
-        ("y<<<1, 1>>>(x, y, n);", "Launch from Python"),
+        ("y<<<1, 1>>>(x, y, n);", "launch from Python"),
         ("cg::this_thread_block().sync();", "cooperative_groups.h"),
         ("y[i] = gelu(x[i]);", "--use helpers"),
         ("y[i] = 1；", "full-width punctuation"),

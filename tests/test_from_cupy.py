@@ -73,7 +73,7 @@ def matmul(a, b, c):
     b_tile = jit.shared_memory(cupy.float32, TILE * TILE)
     tx, ty = cupy.int32(jit.threadIdx.x), cupy.int32(jit.threadIdx.y)
     column, row = jit.grid(2)
-    rows, inner = a.shape
+    rows, inner = a.shape[0], a.shape[1]
     total = 0.0
     for start in range(0, inner, TILE):
         a_tile[ty * TILE + tx] = a[row, start + tx] if row < rows and start + tx < inner else 0.0

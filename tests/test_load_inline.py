@@ -108,6 +108,8 @@ def test_wrong_arguments_are_named(kitchen):
         wb.LaunchError, match=r"argument 2 needs a whole number, but got the float 1\.5"
     ):
         kitchen.slip(x, 1.5)
+    with pytest.raises(TypeError, match="cannot be None"):
+        kitchen.square(None)
     with pytest.raises(ValueError, match="does not fit"):
         kitchen.slip(x, 2**40)
 
@@ -119,7 +121,7 @@ def test_wrong_arguments_are_named(kitchen):
         (2, "(host, p, 4)", "for `x`, a host pointer"),
         (3, "3) square_kernel", "no longer exists"),
         (4, "(host, p, 64", "past the end"),
-        (5, "exit(1)", r"exit\(1\)"),
+        (5, "exit(1)", "would have ended Python"),
         (6, "assert(which", "assert failed"),
     ],
 )
@@ -239,6 +241,19 @@ def test_a_slip_from_python_gets_a_hint_and_is_not_remembered():
     module = wb.load_inline("negate", cpp, [NEGATE], functions={"negate": "Flips signs."})
     assert module.negate(torch.ones(2, device=wb.device)).tolist() == [-1, -1]
     assert module.negate.__doc__ == "Flips signs."
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("negate_kernel", "names the kernel"), ("negat", "Did you mean negate?")]
+)
+def test_a_wrong_name_in_functions_is_refused_before_any_host_compile(no_host_compile, name, words):
+    with pytest.raises(wb.CompileError, match=words):
+        wb.load_inline("negate", DECLARED, NEGATE, functions=[name])
+
+
+def test_a_wrapper_that_forgets_to_return_is_refused():
+    with pytest.raises(wb.CompileError, match="would crash Python"):
+        wb.load_inline("negate", DECLARED, NEGATE.replace("return y;", ""), functions=["negate"])
 
 
 def test_a_source_with_its_own_pybind_module():

@@ -59,7 +59,7 @@ def printed_by(name):
     return text, text.partition("// Prints:\n")[2].replace("// ", "")
 
 
-CORRECT = ["add", "launches", "memory", "streams", "errors"]
+CORRECT = ["add", "launches", "memory", "streams", "textbook", "errors"]
 
 
 @pytest.mark.parametrize("name", CORRECT)
@@ -163,6 +163,49 @@ def test_managed_memory_that_is_read_before_the_wait(run, device):
         "line 5: warning: host code uses x (from cudaMallocManaged on line 3) without waiting for set"
         in ran.notes
     )
+
+
+def test_pinned_memory_that_is_read_before_its_copy_is_waited_for(run, device):
+    copy = "int *h, *d; cudaMallocHost(&h, 16); cudaMalloc(&d, 8); set<<<1, 2>>>(d); cudaMemcpyAsync(h, d, 8, cudaMemcpyDeviceToHost);"
+    assert (
+        "without waiting for cudaMemcpyAsync"
+        in run(in_main(f"{copy} return h[1] != 7;", SET), device).notes
+    )
+    assert run(in_main(f"{copy} h[2] = 1;", SET), device).notes == ""
+
+
+def test_a_kernels_managed_input_may_be_read_meanwhile(run, device):
+    above = "__global__ void copy(int* from, int* to) { *to = *from; }"
+    ran = run(
+        in_main(
+            "int *a, *b; cudaMallocManaged(&a, 4); cudaMallocManaged(&b, 4); copy<<<1, 1>>>(a, b); return *a;",
+            above,
+        ),
+        device,
+    )
+    assert (ran.error, ran.notes) == (None, "")
+
+
+def test_host_code_that_uses_a_device_variable_gets_a_warning(run):
+    above = "__device__ int count; __constant__ float taps[2]; int shadowed(int count) { return count; }"
+    ran = run(in_main("cudaMemcpyToSymbol(taps, &argc, sizeof(taps[0]));\nreturn count;", above))
+    assert re.findall(r"line (\d+): warning: host code uses `(\w+)`", ran.notes) == [("4", "count")]
+
+
+def test_a_program_in_a_cell_is_told_that_it_gets_no_input(run):
+    assert "gets no input" in run(in_main('scanf("%d", &argc);')).notes
+
+
+def test_two_allocations_on_a_line_are_not_given_a_wrong_name(run):
+    ran = run(in_main("int *a, *b; cudaMalloc(&a, 4); cudaMalloc(&b, 4);\nreturn *b;"))
+    assert "uses the memory from cudaMalloc on line 3" in str(ran.error)
+
+
+def test_one_thread_with_much_to_do_gets_more_time(run):
+    above = "__global__ void fill(int* x, int n) { for (int i = 0; i < n; i++) x[i] = i; }"
+    body = "int* x; cudaMalloc(&x, 4 << 18); fill<<<1, 1>>>(x, 1 << 18);"
+    with wb.options(timeout=0.05):
+        assert run(in_main(body, above)).error is None
 
 
 def test_a_host_pointer_in_a_struct_matters_only_if_it_is_used(run, device):
@@ -332,6 +375,8 @@ COMPILE_ERRORS = {
     "thread in host code": ("a[i] = i,", "a[i] = threadIdx.x,", 14, "only in kernels"),
     "smart quotes": ('"%g %g\\n"', "“%g”", 23, "smart quote"),
     "undefined": ("free(a);", "void gone(); gone();", 27, "never defined"),
+    "not a kernel": ("free(a);", "main<<<1, 1>>>();", 27, "`__global__ void main"),
+    "samples": ("<stdio.h>", "<helper_cuda.h>", 1, "cuda-samples"),
     "in the kernel": ("a[i] + b[i]", "a[j] + b[i]", 5, "undefined"),
 }  # fmt: skip
 
@@ -434,6 +479,14 @@ def test_the_command(tmp_path):
         1,
         "error: the program ended with exit status 1",
     )
+    (tmp_path / "part.cu").write_text(
+        "void picture() { for (int i = 0; i < 2 << 20; i++) putchar(200); }"
+    )
+    (tmp_path / "whole.cu").write_text(in_main("picture();", "void picture();"))
+    with (tmp_path / "picture").open("wb") as file:
+        words = [sys.executable, "-m", "workbench", "run", "whole.cu", "part.cu"]
+        subprocess.run(words, stdout=file, cwd=tmp_path, check=True)
+    assert (tmp_path / "picture").read_bytes() == bytes([200]) * (2 << 20)
     assert command("missing.cu").returncode == 2
     (tmp_path / "kernel.cu").write_text(SET)
     assert "has no main()" in command("kernel.cu").stderr

@@ -1,5 +1,6 @@
 """The `workbench` command. It exits with 0 if all is well, 1 on a failure, 2 on wrong usage."""
 
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from workbench.core.version import __version__
 from workbench.core.wording import count
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+_SOURCE_SUFFIXES = (".cu", ".cpp", ".cc")
 
 
 def _show_version(asked: bool) -> None:
@@ -61,7 +63,8 @@ def run(
         Path, typer.Argument(help="A CUDA source with a main().", exists=True, dir_okay=False)
     ],
     arguments: Annotated[
-        list[str] | None, typer.Argument(help="For the program, after --.")
+        list[str] | None,
+        typer.Argument(help="More sources, then the program's own arguments, after --."),
     ] = None,
     options: Annotated[
         str, typer.Option("--compiler-args", "-c", help='As for nvcc: "-O2 -DN=8".')
@@ -79,29 +82,27 @@ def run(
     from workbench.compiler.flags import split_words
     from workbench.compiler.includes import read_source
 
+    words = arguments or []
+    more = list(takewhile(lambda word: Path(word).suffix in _SOURCE_SUFFIXES, words))
     try:
         settings = Settings(
-            arguments=arguments or (),
+            arguments=words[len(more) :],
             timeout=timeout,
             uses_nvcc=nvcc,
             simulates=simulate,
-            reads_input=True,
+            is_command=True,
         )
         sorted_options = sort_options(split_words(options))
     except WorkbenchError as error:
         raise typer.BadParameter(str(error)) from None
     try:
-        program = Program(
-            Sources([source := read_source(file)], file.parent), sorted_options, settings
-        )
-        if not any(
-            map(has_main, program.assembly.unit.sources.values() if program.assembly else [source])
-        ):
+        sources = Sources([*map(read_source, map(Path, more)), read_source(file)], file.parent)
+        if not any(map(has_main, sources.unit(sorted_options).sources.values())):
             raise WorkbenchError(
                 f"{file} has no main(), so there is nothing to run. To launch its kernels from "
                 f"Python: wb.compile(Path({str(file)!r}))."
             )
-        program.run()
+        Program(sources, sorted_options, settings).run()
     except WorkbenchError as error:
         typer.echo(str(error), err=True)
         raise typer.Exit(1) from None

@@ -22,6 +22,7 @@ from workbench.core.signatures import Parameter, Signature, VariableInfo
 
 _ENTRY = re.compile(r"^[. \w]*\.entry\s+([\w$]+)", re.MULTILINE)
 _VARIABLE = re.compile(r"^(?:\.\w+ )?\.(?:global|const) [^=;\n]*?([\w$]+)(?:\[\d*\])* ?[=;]", re.M)
+_MANAGED = re.compile(r"\.attribute\(\.managed\)[^=;]*?([\w$]+)(?:\[\d*\])* ?[=;]")
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,11 @@ class Build:
             and not name.startswith(("cuda::", "cub::", "thrust::"))
             and (ctype := self._debug.variable_type(stable_symbol(symbol)))
         ]
+
+    @property
+    def managed_variables(self) -> list[VariableInfo]:
+        symbols = set(_MANAGED.findall(self.ptx))
+        return [found for found in self.variables if self.symbols[found.symbol] in symbols]
 
     def unoptimised_ptx(self) -> str:
         """The -G build. It keeps bugs that the optimiser erases, and exact lines."""

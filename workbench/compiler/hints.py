@@ -49,7 +49,9 @@ _RULES = (
      "`threadIdx`, `blockIdx`, `blockDim` and `gridDim` have three parts. Pick one, as in "
      "`threadIdx.x`."),
     (r'"(uint3|dim3)" has no member', "", "The parts are `.x`, `.y` and `.z`, in lower case."),
-    (r"", r"<<<", "Launch from Python, in a cell of its own: `kernel[blocks, threads](...)`."),
+    (r"", r"<<<",
+     "A launch belongs in a host function: is a `}` missing above? Or launch from Python, in a "
+     "cell of its own: `kernel[blocks, threads](...)`."),
     (r"void return type|return value type does not match", "", _KERNELS_RETURN_NOTHING),
     (r"explicit type is missing", r"__global__", _KERNELS_RETURN_NOTHING),
     (r'operand of "\*" must be a pointer', r"\*\*",

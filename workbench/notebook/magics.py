@@ -32,7 +32,7 @@ class CudaMagic:
         --timeout SECONDS, --simulate, --nvcc, -- ARGUMENTS    for a cell that has a main()
         """
         # Lines are numbered as the editor shows them, counting the magic and anything above it.
-        above, found, _ = self._typed_cell.partition("%%cuda")
+        above, found, _ = self._typed_cell.partition("%%cu")
         self._cells.compile(line, cell, lines_above=1 + (above.count("\n") if found else 0))
 
 
@@ -42,4 +42,5 @@ def register(shell: Any) -> None:
         return
     magic = CudaMagic(shell)
     shell.events.register("pre_run_cell", magic.remember_cell)
-    shell.register_magic_function(magic.cuda, "cell", "cuda")
+    for name in ("cuda", "cu"):  # The second is nvcc4jupyter's older name for it.
+        shell.register_magic_function(magic.cuda, "cell", name)

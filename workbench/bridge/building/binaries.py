@@ -14,6 +14,7 @@ from workbench.bridge.building.toolchain import read_binutil
 from workbench.core.cache import cached_text
 
 _SYMBOL = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) \w (.*)", re.MULTILINE)
+_ANONYMOUS = "(anonymous namespace)::"
 _LINE = re.compile(r"^(.*):(\d+)", re.MULTILINE)
 # Nearly all of an extension's symbols are torch's, and no request is about those.
 _LIBRARIES_OWN = re.compile(
@@ -40,7 +41,7 @@ class Binary:
         self.key = key
         content, symbols, self.log = json.loads(cached_text(key, make))
         self._starts = [int(start, 16) for start, _, _ in symbols]
-        self._symbols = [(int(size, 16), symbol) for _, size, symbol in symbols]
+        self._symbols = [(int(size, 16), name.replace(_ANONYMOUS, "")) for _, size, name in symbols]
         self._lines: dict[tuple[int, ...], list[tuple[str, int]]] = {}
         self.path = Path(tempfile.mkdtemp(prefix="workbench-"), name)
         weakref.finalize(self, shutil.rmtree, self.path.parent, ignore_errors=True)

@@ -21,6 +21,7 @@ LIBRARIES = {
     "Thrust": (r"\bthrust\b", ()),
     "CUDA graphs": (r"\bcudaGraph[A-Z]", ()),
     "CUB's device-wide algorithms": (r"\bcub::(Device|Caching)", ()),
+    "CUB in host code or in a kernel's parameters": (r"of 'cub'|namespace 'cub'", ()),
 }
 _MISSING_FUNCTIONS = {
     r"cuda(Graph|Stream\w*Captur)\w*": "CUDA graphs ({})",

@@ -27,6 +27,14 @@ def launch_edits(tokens: Sequence[Token], text: str) -> Iterator[Edit]:
         yield Edit(tokens[closing].start, tokens[closing + 2].end, f") ? (void)0 : {callee}")
 
 
+def callee_names(tokens: Sequence[Token]) -> Iterator[Token]:
+    """The last name before each `<<<` and any template arguments."""
+    for index, token in enumerate(tokens):
+        if token.text == "<<<" and index:
+            has_arguments = tokens[index - 1].text == ">"
+            yield tokens[_before_group(tokens, index - 1) if has_arguments else index - 1]
+
+
 def _closing(tokens: Sequence[Token], index: int) -> int | None:
     while text_at(tokens, index) not in (";", ")", "}", ""):
         following = [text_at(tokens, index + ahead) for ahead in range(4)]

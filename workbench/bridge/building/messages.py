@@ -41,6 +41,8 @@ _RULES = (
      "A launch needs both numbers: `kernel<<<blocks, threads>>>(...)`."),
     (r"workbench_copy|macro \"cudaMemcpy\"", "",
      "It takes four arguments: `cudaMemcpy(to, from, bytes, cudaMemcpyHostToDevice)`."),
+    (r"helper_\w+\.h", "",
+     "That header is in NVIDIA's cuda-samples. Get those, and name their Common folder with -I."),
     (r"No such file|file not found", r"#\s*include",
      "Check the spelling. Your own header is looked for beside the source, then in -I folders."),
 )  # fmt: skip
@@ -108,7 +110,7 @@ def _with_hint(found: Diagnostic, texts: Texts) -> Diagnostic:
         if not hint and on_line and re.search(message_pattern, message):
             hint = text.format("", *on_line.groups())
     if re.match(r"expected (.* or )?';'", message) and not hint:
-        return missing_semicolon(found, texts.unit)
+        return missing_semicolon(replace(found, message="expected a ';'"), texts.unit)
     if not hint and (undeclared := _UNDECLARED.search(message)):
         hint = _undeclared_hint(undeclared[1] or undeclared[2], found, texts)
     for pattern, name in _OWN_NAMES.items():

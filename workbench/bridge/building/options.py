@@ -41,6 +41,8 @@ def sort_options(words: Sequence[str], is_strict: bool = True) -> BuildOptions:
     for word in _joined(words):
         if _CHOSEN_HERE.fullmatch(word):
             continue
+        if re.fullmatch(r"-W(all|extra)", word):
+            word = f"-Xcompiler={word}"
         nvcc.append(word)
         if passed_on := _FOR_THE_HOST.fullmatch(word):
             host += re.split(r"[, ]+", passed_on[2])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from workbench.bridge.building.edits import Edit
-from workbench.compiler.tokens import Token, text_at
+from workbench.compiler.tokens import Token, after_group, text_at
 
 # Given the tokens and an index, what goes in that token's place, if anything.
 Rename = Callable[[Sequence[Token], int], str | None]
@@ -31,7 +31,17 @@ def _is_plain_call(tokens: Sequence[Token], index: int, name: str) -> bool:
 def as_under_nvcc(tokens: Sequence[Token], index: int) -> str | None:
     if _is_plain_call(tokens, index, "assert"):
         return "WORKBENCH_ASSERT"
+    if _is_plain_call(tokens, index, "cudaMemcpy") and _has_template_comma(tokens, index + 1):
+        return "(cudaMemcpy)"  # Not the macro of that name, which would split the arguments there.
     return "WORKBENCH_CUDACC" if tokens[index].text in ("__CUDACC__", "__NVCC__") else None
+
+
+def _has_template_comma(tokens: Sequence[Token], opening: int) -> bool:
+    index, commas = opening + 1, 0
+    while text_at(tokens, index) not in (")", ""):
+        commas += tokens[index].text == ","
+        index = after_group(tokens, index) if tokens[index].text == "(" else index + 1
+    return commas > 3
 
 
 def line_at_run_time(tokens: Sequence[Token], index: int) -> str | None:
@@ -55,7 +65,7 @@ def needs_constant_line(tokens: Sequence[Token], macros: Collection[str]) -> boo
 
 def inside_python(tokens: Sequence[Token], index: int) -> str | None:
     """See workbench_lending.h and workbench_extension.h."""
-    if _is_plain_call(tokens, index, "exit"):
+    if any(_is_plain_call(tokens, index, name) for name in ("exit", "abort")):
         return "workbench_exit"
     if tokens[index].text == "template" and _gives_address(tokens, index + 1, index - 1):
         return "m(::workbench::lend).template"

@@ -17,11 +17,14 @@ _DEVICE_NAMESPACES = {"cooperative_groups", "cg", "cub", "wmma", "nvcuda"}
 
 
 class DeviceCodeRemover:
-    """With `keeps_lines`, every line that remains keeps its number."""
+    """A helper in `named` is only emptied. With `keeps_lines`, every line keeps its number."""
 
-    def __init__(self, file: ResolvedFile, sides: Split, keeps_lines: bool) -> None:
+    def __init__(
+        self, file: ResolvedFile, sides: Split, named: set[str], keeps_lines: bool
+    ) -> None:
         self._file = file
         self._sides = sides
+        self._named = named
         self._keeps_lines = keeps_lines
         self.helpers: set[str] = set()
 
@@ -47,7 +50,10 @@ class DeviceCodeRemover:
             yield from self._stub(declaration, newline)
         elif "__device__" in words and not words & {"__host__", "constexpr"}:
             self.helpers.add(declaration.name)
-            yield from self._cut(tokens[0], tokens[-1], "", newline)
+            if declaration.name in self._named:
+                yield from self._new_body(declaration, "{ __builtin_trap(); }", newline)
+            else:
+                yield from self._cut(tokens[0], tokens[-1], "", newline)
 
     def _stub(self, kernel: Declaration, newline: str) -> Iterator[Edit]:
         arguments = [f"&{MARKER}"]
@@ -58,14 +64,17 @@ class DeviceCodeRemover:
             if name is None:
                 name = f"workbench_unnamed_{position}"
                 yield Edit(parameter[-1].end, parameter[-1].end, f" {name}")
-            arguments.append(name + "..." * ("." in texts[: len(parameter)]))
-        index = 0
-        while text_at(kernel.tokens, index) not in ("{", ""):
-            is_group = kernel.tokens[index].text == "("
-            index = after_group(kernel.tokens, index) if is_group else index + 1
-        if index < len(kernel.tokens):
-            stub = f"{{ static char {MARKER}; ::workbench::launch({', '.join(arguments)}); }}"
-            yield from self._cut(kernel.tokens[index], kernel.tokens[-1], stub, newline)
+            is_reference = "&" in Declaration(parameter).head
+            arguments.append("&" * is_reference + name + "..." * ("." in texts[: len(parameter)]))
+        stub = f"{{ static char {MARKER}; ::workbench::launch({', '.join(arguments)}); }}"
+        yield from self._new_body(kernel, stub, newline)
+
+    def _new_body(self, function: Declaration, body: str, newline: str) -> Iterator[Edit]:
+        tokens, index = function.tokens, 0
+        while text_at(tokens, index) not in ("{", ""):
+            index = after_group(tokens, index) if tokens[index].text == "(" else index + 1
+        if index < len(tokens):
+            yield from self._cut(tokens[index], tokens[-1], body, newline)
 
     def _cut(self, first: Token, last: Token, replacement: str, newline: str) -> Iterator[Edit]:
         """Directives in between stay, since an #if or a #define there can matter further on."""
@@ -80,6 +89,24 @@ class DeviceCodeRemover:
             lines = self._file.source.text.count("\n", start, end) if self._keeps_lines else 1
             yield Edit(start, end, replacement + newline * lines)
             replacement = ""
+
+
+def named_but_not_called(files: Sequence[ResolvedFile]) -> set[str]:
+    """As a template's argument is, or an entry of a table of functions."""
+    outside_device_functions = (
+        found.tokens
+        for file in files
+        for found in split(balanced_code(file.lexed))
+        if not (found.is_function and {"__global__", "__device__"} & set(found.head))
+    )
+    return {
+        token.text
+        for tokens in outside_device_functions
+        for index, token in enumerate(tokens)
+        if token.kind == "name"
+        and text_at(tokens, index - 1) in ("<", ",", "{", "=", "&")
+        and text_at(tokens, index + 1) in (">", ",", "}", ";")
+    }
 
 
 def macro_body(directive: Sequence[Token]) -> Sequence[Token]:

@@ -13,7 +13,8 @@ from workbench.bridge.building.renames import (
     needs_constant_line,
     rename_edits,
 )
-from workbench.bridge.building.stubs import DeviceCodeRemover, macro_body
+from workbench.bridge.building.slips import require_kernels_launched
+from workbench.bridge.building.stubs import DeviceCodeRemover, macro_body, named_but_not_called
 from workbench.compiler.includes import ResolvedFile
 from workbench.compiler.tokens import Token, names_in
 from workbench.compiler.unit import Unit
@@ -23,7 +24,7 @@ from workbench.core.findings import Severity
 # Only kernels or nvcc can use these, or the bridge's own headers stand in for them.
 _DROPPED_HEADERS = re.compile(
     r"(cub|thrust|cooperative_groups|nvtx3|ATen/cuda|c10/cuda|ATen/native/cuda|THC)/.*"
-    r"|cuda/(?!std/).*|torch/(extension|all|torch)\.h|conio\.h|(cublas|cudnn|cufft|cusparse"
+    r"|torch/(extension|all|torch)\.h|conio\.h|(cublas|cudnn|cufft|cusparse"
     r"|cusolver|curand|nccl)\w*\.h|(cooperative_groups|mma|cuda_pipeline|cuda_profiler_api"
     r"|nvToolsExt|device_functions|device_atomic_functions|math_functions|sm_\d+_\w+)\.h"
 )
@@ -89,7 +90,8 @@ def host_texts(unit: Unit, renames: Sequence[Rename] = (), is_slow: bool = False
         for tokens in streams
     )
     renames = [as_under_nvcc, *renames, *[line_at_run_time] * (not keeps_lines)]
-    removers = [DeviceCodeRemover(file, unit.split, keeps_lines) for file in unit.files]
+    named = named_but_not_called(unit.files)
+    removers = [DeviceCodeRemover(file, unit.split, named, keeps_lines) for file in unit.files]
 
     def edits(file: ResolvedFile, remover: DeviceCodeRemover) -> Iterator[Edit]:
         yield from remover.edits()
@@ -105,6 +107,7 @@ def host_texts(unit: Unit, renames: Sequence[Rename] = (), is_slow: bool = False
 
     texts = Texts(unit, map(edits, unit.files, removers), keeps_lines)
     texts.helpers = {name for remover in removers for name in remover.helpers}
+    require_kernels_launched(unit, texts.helpers)
     return texts
 
 

@@ -7,7 +7,7 @@ from workbench.bridge.device.problems import Code, Failure, Stop
 
 _PITCH_ALIGNMENT = 512
 # cudaMemoryType.
-_MEMORY_TYPES = {Kind.PINNED: 1, Kind.DEVICE: 2, Kind.TENSOR: 2, Kind.MANAGED: 3}
+_MEMORY_TYPES = {Kind.PINNED: 1, Kind.DEVICE: 2, Kind.SYMBOL: 2, Kind.TENSOR: 2, Kind.MANAGED: 3}
 _FREED_BY = {Kind.DEVICE: "cudaFree", Kind.MANAGED: "cudaFree", Kind.PINNED: "cudaFreeHost"}
 
 
@@ -44,7 +44,7 @@ def _free(context: Context, function: str, address: int) -> int:
         return status
     memory = context.memory
     found = memory.find(address)
-    if found is None or found.kind is Kind.TENSOR:
+    if found is None or found.kind not in _FREED_BY:
         hint = "Memory from malloc goes to free, and from new to delete. A tensor frees itself."
         message = f"{function} is given a pointer that did not come from CUDA's own functions"
         raise Failure(Code.INVALID_VALUE, message, hint)
@@ -77,7 +77,7 @@ def freed_on_the_host(context: Context, address: int) -> None:
     found = context.memory.find(address)
     raise Stop(
         f"free or delete is given {context.memory.describe(found) if found else 'CUDA memory'}",
-        f"Give it back with {_FREED_BY[found.kind] if found else 'cudaFree'}.",
+        f"Give it back with {_FREED_BY.get(found.kind if found else Kind.DEVICE, 'cudaFree')}.",
     )
 
 
@@ -87,6 +87,7 @@ def device_reset(context: Context) -> None:
     timeline.wait()
     for allocation in context.memory.living():
         context.memory.free(allocation, context.frames)
+    context.variables.aliases.clear()
     timeline.streams.clear()
     timeline.events.clear()
     timeline.fault = timeline.lasting_error = context.last_error = Code.SUCCESS

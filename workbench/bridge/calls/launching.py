@@ -33,31 +33,49 @@ def launch(
     data: int,
     nbytes: int,
 ) -> None:
-    timeline, kernels = context.timeline, context.kernels
+    packed = context.host.read(data, nbytes).tobytes()
+    extents = (grid_x, grid_y, grid_z), (block_x, block_y, block_z)
+    _launch(context, context.kernels.entry_at(marker), *extents, shared_bytes, stream, packed)
+
+
+@call("parameter_size")
+def parameter_size(context: Context, kernel: int, position: int, result: int) -> None:
+    """For cudaLaunchKernel, which is given only addresses. 0 is past the last parameter."""
+    sizes = [own.type.size for own in context.kernels.entry_at(kernel).signature.parameters]
+    context.give(result, "Q", [*sizes, 0][position])
+
+
+def _launch(
+    context: Context,
+    entry: Entry,
+    grid: Index3,
+    block: Index3,
+    shared: int,
+    stream: int,
+    packed: bytes,
+) -> None:
+    timeline = context.timeline
     timeline.require_stream(stream)
     if timeline.fault:
         return
-    entry = kernels.entry_at(marker)
-    packed = context.host.read(data, nbytes).tobytes()
-    binding = Binding(entry.signature, packed, context.memory, kernels, context.gpu)
+    binding = Binding(entry.signature, packed, context.memory, context.variables, context.gpu)
     try:
-        shape = _shape(
-            context, entry, (grid_x, grid_y, grid_z), (block_x, block_y, block_z), shared_bytes
-        )
+        shape = _shape(context, entry, grid, block, shared)
     except FailedLaunch as failure:
-        arguments = binding.arguments.packed
-        has_null = any(not to.nbytes for own in arguments for to in own.references)
-        failure.has_no_work = has_null and not grid_x * grid_y * grid_z
+        has_null = any(not to.nbytes for own in binding.arguments.packed for to in own.references)
+        failure.has_no_work = has_null and 0 in grid
         raise
-    kernels.send_managed()
+    context.variables.before_launch()
     timeline.show_printed()
     context.runner.run(context, entry, shape, binding)
-    kernels.fetch_managed()
+    context.variables.after_launch()
     timeline.is_running = True
     for allocation in binding.writable:
         allocation.is_touched = True
-        if allocation.is_shared:
-            timeline.hold(allocation, entry.name)
+    if any(allocation.is_shared for allocation in binding.writable):
+        for own in binding.written(context.kernels.writes(entry, context.gpu)):
+            if own.is_shared:
+                timeline.hold(own, entry.name, range(own.address, own.address + own.nbytes))
 
 
 @call("unconfigured_launch", survives_a_fault=True)

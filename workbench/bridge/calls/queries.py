@@ -20,6 +20,8 @@ from workbench.runtime.assembly import facts_of
 from workbench.runtime.shapes import most_threads
 
 _MAX_DYNAMIC_SHARED_ATTRIBUTE = 8
+# The stack, printf's buffer and the heap, by their cudaLimit.
+_USUAL_LIMITS = {0: 1024, 1: 1 << 20, 2: 8 << 20}
 # By the driver's names. Any other is 0.
 _T4_ATTRIBUTES = {
     "COMPUTE_CAPABILITY_MAJOR": T4.capability // 10,
@@ -43,6 +45,9 @@ _T4_ATTRIBUTES = {
     "GLOBAL_MEMORY_BUS_WIDTH": 256,
     "MAX_PITCH": 2**31 - 1,
     "TEXTURE_ALIGNMENT": 512,
+    **dict.fromkeys(("MAXIMUM_TEXTURE1D_WIDTH", "MAXIMUM_TEXTURE2D_WIDTH"), 1 << 17),
+    "MAXIMUM_TEXTURE2D_HEIGHT": 1 << 16,
+    **{f"MAXIMUM_TEXTURE3D_{side}": 1 << 14 for side in ("WIDTH", "HEIGHT", "DEPTH")},
     "ASYNC_ENGINE_COUNT": 3,
     **dict.fromkeys(("GPU_OVERLAP", "CONCURRENT_KERNELS", "CAN_MAP_HOST_MEMORY"), 1),
     **dict.fromkeys(("UNIFIED_ADDRESSING", "MANAGED_MEMORY", "CONCURRENT_MANAGED_ACCESS"), 1),
@@ -102,8 +107,8 @@ def failed_assert(context: Context) -> None:
 
 
 @call("exit", survives_a_fault=True)
-def exit_in_python(context: Context, status: int) -> None:
-    raise Stop(f"the code called exit({status}), which would have ended Python")
+def exit_in_python(context: Context) -> None:
+    raise Stop("the code called exit() or abort(), which would have ended Python")
 
 
 @call("cudaGetDeviceCount", survives_a_fault=True)
@@ -134,6 +139,26 @@ def stream_priority_range(context: Context, least: int, greatest: int) -> None:
     for result, priority in ((least, 0), (greatest, -5)):
         if result:
             context.give(result, "i", priority)
+
+
+@call("cudaDeviceSetLimit")
+def set_limit(context: Context, limit: int, value: int) -> None:
+    context.limits[limit] = value
+    if context.gpu is not None:
+        try:
+            with driver.activated(context.gpu):
+                driver.call("cuCtxSetLimit", driver.api().CUlimit(limit), value)
+        except (ValueError, driver.DriverError):
+            context.problems.warn(
+                context.frames,
+                "this limit stays as it was, since the GPU has already been used with it",
+                "Run with --nvcc, which gives the program a GPU context of its own.",
+            )
+
+
+@call("cudaDeviceGetLimit")
+def get_limit(context: Context, result: int, limit: int) -> None:
+    context.give(result, "Q", context.limits.get(limit, _USUAL_LIMITS.get(limit, 0)))
 
 
 @call("name_and_memory")

@@ -49,6 +49,7 @@ def event_create(context: Context, result: int, flags: int) -> None:
 def event_destroy(context: Context, event: int) -> None:
     context.timeline.event(event)
     del context.timeline.events[event]
+    context.timeline.is_timing &= bool(context.timeline.events)
 
 
 @call("cudaEventRecord")

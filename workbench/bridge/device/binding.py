@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.bridge.device import storage
-from workbench.bridge.device.kernels import Kernels
-from workbench.bridge.device.memory import Allocation, DeviceMemory, Kind
+from workbench.bridge.device.memory import Allocation, DeviceMemory
 from workbench.bridge.device.problems import Stop
+from workbench.bridge.device.variables import Variables
 from workbench.core.buffers import ALLOCATION_ALIGNMENT, Buffer, HostBytes, Packed, Reference
 from workbench.core.datatypes import (
     VOID,
@@ -25,6 +25,7 @@ from workbench.core.datatypes import (
 )
 from workbench.core.signatures import Signature
 from workbench.runtime.arguments import Arguments, on_one_device
+from workbench.simulator.arguments import Writes
 from workbench.simulator.memory import numbered_start
 
 _SIZE = struct.Struct("<Q")
@@ -42,10 +43,15 @@ class Binding:
         signature: Signature,
         data: bytes,
         memory: DeviceMemory,
-        kernels: Kernels,
+        variables: Variables,
         gpu: int | None,
     ) -> None:
-        self._signature, self._memory, self._kernels, self._gpu = signature, memory, kernels, gpu
+        self._signature, self._memory, self._variables, self._gpu = (
+            signature,
+            memory,
+            variables,
+            gpu,
+        )
         self.reached: dict[tuple[int, int], tuple[Allocation, Buffer]] = {}
         self.writable: set[Allocation] = set()
         self.named: list[tuple[int, Reference, Allocation]] = []
@@ -56,8 +62,7 @@ class Binding:
             if len(own.data) != parameter.type.size:
                 raise Stop(
                     f"{signature.name}: `{parameter}` cannot be passed from host code",
-                    "A kernel's parameter cannot be a reference: take it by value, or a pointer to "
-                    "device memory. A struct must be the same on both sides.",
+                    "A struct must have the same fields on both sides, whatever __CUDA_ARCH__ is.",
                 )
             for offset, name, pointer in _pointers(parameter.type, 0, parameter.name):
                 self._bind(position, own, offset, name, pointer)
@@ -93,10 +98,10 @@ class Binding:
                 f"{subject} {self._memory.describe_freed(freed)}",
                 "Free it only after its last use.",
             )
-        if variable := self._kernels.variable_at(address):
+        if variable := self._variables.at(address)[0]:
             return Stop(
-                f"{subject} the host's stand-in for the device variable {variable[0].name}",
-                f"Host code cannot pass it on. Let the kernel use {variable[0].name} by its name.",
+                f"{subject} the host's stand-in for the device variable {variable.name}",
+                f"Host code cannot pass it on. Let the kernel use {variable.name} by its name.",
             )
         return Stop(
             f"{subject} a host pointer: an address that did not come from cudaMalloc",
@@ -187,9 +192,11 @@ class Binding:
             words[is_inside] += (new - old)[index[is_inside]]
             storage.write(table, data)
 
-    def unfilled(self) -> Iterator[tuple[int, Reference, Allocation]]:
-        """The arguments from cudaMalloc that nothing has written or been able to."""
-        return (own for own in self.named if own[2].kind is Kind.DEVICE and not own[2].is_touched)
+    def written(self, writes: Writes) -> set[Allocation]:
+        """Of `writable`, what the kernel's code has a store to."""
+        if writes.untraced:
+            return self.writable
+        return {own for position, to, own in self.named if writes.may_reach(position, to)}
 
 
 def _split(data: bytes) -> Iterator[bytes]:

@@ -12,6 +12,7 @@ from workbench.bridge.device.kernels import Kernels
 from workbench.bridge.device.memory import DeviceMemory
 from workbench.bridge.device.problems import Code, Failure, Lines, Problems, Stop
 from workbench.bridge.device.timeline import Timeline
+from workbench.bridge.device.variables import Variables
 from workbench.core.devices import LaunchShape
 from workbench.core.findings import Finding
 from workbench.runtime.assembly import Assembly
@@ -42,12 +43,14 @@ class Context:
     findings: list[Finding] = field(default_factory=list)
     # How much dynamic shared memory each kernel has asked to be allowed.
     opted_in: dict[Entry, int] = field(default_factory=dict)
+    limits: dict[int, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.lines = Lines(self.binary, self.texts, self.host)
         self.problems = Problems(self.lines)
         self.memory = DeviceMemory(self.host, self.lines, self.gpu, self.margin)
         self.kernels = Kernels(self.assembly, self.binary, self.host)
+        self.variables = Variables(self.assembly, self.binary, self.host)
         self.timeline = Timeline(self.host)
 
     @property

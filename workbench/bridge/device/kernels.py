@@ -1,4 +1,4 @@
-"""Finds the kernel or the device variable that an address in host code stands for."""
+"""Finds the kernel that an address in host code stands for."""
 
 import difflib
 import re
@@ -6,39 +6,30 @@ import re
 from workbench.bridge.building.binaries import Binary
 from workbench.bridge.building.stubs import MARKER
 from workbench.bridge.building.toolchain import read_binutil
-from workbench.bridge.device.channel import Host, as_bytes
+from workbench.bridge.device.channel import Host
 from workbench.bridge.device.problems import Code, Failure, Stop
-from workbench.core.signatures import VariableInfo
+from workbench.ptx.dataflow import reachable
 from workbench.runtime.assembly import Assembly
 from workbench.runtime.entry import Entry
 from workbench.runtime.families import instance_entry
+from workbench.simulator.arguments import Writes, find_writes
 
-_MANAGED = re.compile(r"\.attribute\(\.managed\)[^=;]*?([\w$]+)(?:\[\d*\])* ?[=;]")
-_ANONYMOUS = "(anonymous namespace)::"
+# A function as a template's argument, which a symbol spells as &(relu(float)).
+_FUNCTION_ARGUMENT = re.compile(r"&\(([\w:]+)\([^()]*\)\)")
 
 
 class Kernels:
     def __init__(self, assembly: Assembly, binary: Binary, host: Host) -> None:
         self.assembly = assembly
         self._binary, self._host = binary, host
-        self._build = build = assembly.build(assembly.home)
+        self._build = assembly.build(assembly.home)
         self._by_symbol: dict[str, Entry] = {}
-        managed = set(_MANAGED.findall(build.ptx))
-        # Each __managed__ variable, with the offset of its copy in host code.
-        self.managed = {
-            found: offset
-            for found in build.variables
-            if build.symbols[found.symbol] in managed
-            and (offset := binary.offset_of(found.name)) is not None
-        }
-
-    def _symbol(self, address: int) -> tuple[str, int]:
-        name, inside = self._binary.symbol_at(address - self._host.base) or ("", 0)
-        return name.replace(_ANONYMOUS, ""), inside
+        self._writes: dict[tuple[Entry, int | None], Writes] = {}
 
     def entry_at(self, address: int) -> Entry:
         """The address is that of a stub, or of its marker."""
-        symbol = self._symbol(address)[0].removesuffix(f"::{MARKER}").removeprefix("void ")
+        symbol, _ = self._binary.symbol_at(address - self._host.base) or ("", 0)
+        symbol = symbol.removesuffix(f"::{MARKER}").removeprefix("void ")
         if symbol not in self._by_symbol:
             self._by_symbol[symbol] = self._entry(symbol)
         return self._by_symbol[symbol]
@@ -46,7 +37,7 @@ class Kernels:
     def _entry(self, symbol: str) -> Entry:
         name = _without_parameters(symbol)
         if name.endswith(">"):
-            return instance_entry(self.assembly, name)
+            return instance_entry(self.assembly, _FUNCTION_ARGUMENT.sub(r"\1", name))
         # A kernel that is extern "C" has no namespace in its symbol.
         signatures = [s for s in self._build.signatures if name in (s.name, s.name.split("::")[-1])]
         if not signatures:
@@ -63,35 +54,14 @@ class Kernels:
             signatures = [signatures[spelled.index(best)]]
         return Entry(self.assembly, signatures[0])
 
-    def variable_at(self, address: int) -> tuple[VariableInfo, int] | None:
-        """With how far into it the address is."""
-        name, inside = self._symbol(address)
-        return next(((own, inside) for own in self._build.variables if own.name == name), None)
-
-    def read(self, variable: VariableInfo) -> bytes:
-        if variable in self.managed:
-            return self._host.read(self._address(variable), variable.type.size).tobytes()
-        return self._read_on_device(variable)
-
-    def _read_on_device(self, variable: VariableInfo) -> bytes:
-        stored = self.assembly.variables.read(variable.symbol)
-        return stored or self.assembly.simulated().read_variable(variable.symbol)
-
-    def write(self, variable: VariableInfo, data: bytes) -> None:
-        self.assembly.variables.write(variable.symbol, data)
-        if variable in self.managed:
-            self._host.write(self._address(variable), as_bytes(data))
-
-    def send_managed(self) -> None:
-        for variable in self.managed:
-            self.assembly.variables.write(variable.symbol, self.read(variable))
-
-    def fetch_managed(self) -> None:
-        for variable in self.managed:
-            self._host.write(self._address(variable), as_bytes(self._read_on_device(variable)))
-
-    def _address(self, variable: VariableInfo) -> int:
-        return self._host.base + self.managed[variable]
+    def writes(self, entry: Entry, gpu: int | None) -> Writes:
+        """The pointers that a kernel stores through."""
+        if (entry, gpu) not in self._writes:
+            program = self.assembly.program(gpu, entry.instance)
+            name = self.assembly.build(gpu, entry.instance).symbols[entry.signature.symbol]
+            functions, _ = reachable(program, program.functions[name])
+            self._writes[entry, gpu] = find_writes(functions, entry.signature)
+        return self._writes[entry, gpu]
 
 
 def _without_parameters(symbol: str) -> str:

@@ -19,7 +19,11 @@ class Kind(Enum):
     DEVICE = "cudaMalloc"
     MANAGED = "cudaMallocManaged"
     PINNED = "cudaMallocHost"
+    SYMBOL = "cudaGetSymbolAddress"
     TENSOR = "a tensor"
+
+
+_SHARED = (Kind.MANAGED, Kind.PINNED)
 
 
 @dataclass(eq=False)
@@ -42,7 +46,7 @@ class Allocation:
 
     @property
     def is_shared(self) -> bool:
-        return self.kind in (Kind.MANAGED, Kind.PINNED)
+        return self.kind in _SHARED
 
     def written(self, nbytes: int) -> None:
         self.is_touched = True
@@ -67,11 +71,12 @@ class DeviceMemory:
         return torch.cuda.mem_get_info(self._gpu)
 
     def allocate(self, kind: Kind, nbytes: int, frames: Frames) -> Allocation:
-        is_on_host = kind is not Kind.DEVICE or self._gpu is None
+        is_shared = kind in _SHARED
+        is_on_host = is_shared or self._gpu is None
         try:
             if nbytes < 0 or (is_on_host and self._host_bytes_in_use + nbytes > _host_limit()):
                 raise MemoryError
-            if kind is Kind.DEVICE:
+            if not is_shared:
                 contents = storage.allocate(nbytes, self._gpu)
                 address = self._host.address_for(contents)
             else:
@@ -86,7 +91,8 @@ class DeviceMemory:
                 "Is the size negative, or did an int overflow?" * (nbytes < 0),
             ) from None
         self._host_bytes_in_use += nbytes * is_on_host
-        if kind is not Kind.PINNED:
+        # Managed memory is left as zeros. CUDA does not promise that, but tutorials count on it.
+        if kind is Kind.DEVICE:
             contents = storage.mark_unwritten(contents)
         self._forget_between(address, address + nbytes)
         insort(self._starts, address)

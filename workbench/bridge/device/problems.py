@@ -12,7 +12,7 @@ from workbench.core.errors import Diagnostic
 from workbench.core.findings import Severity
 
 _ALLOCATED_NAME = re.compile(
-    r"cuda\w*[aA]lloc\w*\s*\(\s*(?:\([^()]*\)\s*|\w+<[^>]*>\()?&\s*([\w.>-]+)"
+    r"cuda\w*(?:[aA]lloc|SymbolAddress)\w*\s*\(\s*(?:\([^()]*\)\s*|\w+<[^>]*>\()?&\s*([\w.>-]+)"
 )
 _MOST_KEPT = 20
 # The workbench words its advice for a launch from Python.
@@ -93,8 +93,8 @@ class Lines:
         return f" on line {found.line}{file}" if found.line else ""
 
     def allocated_name(self, frames: Frames) -> str | None:
-        found = _ALLOCATED_NAME.search(self.diagnostic(frames, "error", "").source_line)
-        return found[1] if found else None
+        names = _ALLOCATED_NAME.findall(self.diagnostic(frames, "error", "").source_line)
+        return names[0] if len(names) == 1 else None
 
 
 @dataclass

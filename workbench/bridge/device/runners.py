@@ -10,20 +10,21 @@ from dataclasses import replace
 from workbench.bridge.device.binding import Binding
 from workbench.bridge.device.checkpoint import Checkpoint
 from workbench.bridge.device.context import Context
+from workbench.bridge.device.memory import Kind
 from workbench.bridge.device.problems import Code, in_cpp_terms
 from workbench.bridge.device.stopwatch import Stopwatch
 from workbench.core.devices import LaunchShape
 from workbench.core.errors import KernelFault, SimulatorLimit
 from workbench.core.findings import Finding, one_for_each_bug
-from workbench.ptx.dataflow import reachable
 from workbench.runtime.entry import Entry
 from workbench.runtime.steering import STEERING, LaunchRecord, Mode, Recorder, has_errors, steered
-from workbench.simulator.arguments import find_writes
 
 # On a GPU, a kernel's first launch is simulated beforehand if it is no larger than this.
 _MOST_PREVIEWED_THREADS = 1 << 16
 _MOST_PREVIEWED_BYTES = 64 << 20
 _PREVIEW_SECONDS = 1.0
+_SECONDS_PER_WORD = 5e-5
+_MOST_EXTRA_SECONDS = 120
 _FAULT_CODES = {
     "out-of-bounds": Code.ILLEGAL_ADDRESS,
     "misaligned": Code.MISALIGNED_ADDRESS,
@@ -63,7 +64,8 @@ class ProgramRunner:
         self._seen.add(entry)
         with binding.staged():
             if context.gpu is None:
-                record = _launch(entry, shape, binding, Mode.SIMULATED, is_thorough=is_first)
+                with steered(timeout=_patience(shape, binding)):
+                    record = _launch(entry, shape, binding, Mode.SIMULATED, is_thorough=is_first)
                 context.timeline.seconds += time.perf_counter() - started
             else:
                 record = self._on_gpu(context, entry, shape, binding, is_first)
@@ -83,8 +85,11 @@ class ProgramRunner:
         if not context.timeline.is_timing:
             return _launch(entry, shape, binding, Mode.GUARDED)
         # The guard would distort the time, so the launch is checked, undone, and run again raw.
-        before = Checkpoint(entry, binding, context.gpu)
-        if has_errors(record := _launch(entry, shape, binding, Mode.GUARDED)):
+        before, started = Checkpoint(entry, binding, context.gpu), time.perf_counter()
+        record = _launch(entry, shape, binding, Mode.GUARDED)
+        # With a note it ran unguarded, and may have changed what cannot be undone, like the heap.
+        if has_errors(record) or record.notes:
+            context.timeline.seconds += time.perf_counter() - started
             return record
         before.restore()
         self._stopwatch = self._stopwatch or Stopwatch(context.gpu)
@@ -104,6 +109,13 @@ class ProgramRunner:
                 "workbench and streams do not overlap. To time those, run with --nvcc."
             )
         return ""
+
+
+def _patience(shape: LaunchShape, binding: Binding) -> float:
+    """A tutorial's first kernel often has one thread go through a million elements."""
+    words = sum(buffer.nbytes for _, buffer in binding.reached.values()) / 4
+    more = min(_MOST_EXTRA_SECONDS, _SECONDS_PER_WORD * words / shape.threads)
+    return STEERING.get().timeout + int(more)
 
 
 def _is_steered_to_simulator() -> bool:
@@ -139,13 +151,11 @@ def _preview(entry: Entry, shape: LaunchShape, binding: Binding, gpu: int) -> La
 
 
 def _warn_of_unfilled_inputs(context: Context, entry: Entry, binding: Binding) -> None:
-    if not (unfilled := list(binding.unfilled())):
-        return
-    program = entry.assembly.program(context.gpu, entry.instance)
-    name = entry.assembly.build(context.gpu, entry.instance).symbols[entry.signature.symbol]
-    writes = find_writes(reachable(program, program.functions[name])[0], entry.signature)
-    outputs = {own for position, to, own in unfilled if writes.may_reach(position, to)}
-    for _, reference, allocation in unfilled:
+    unfilled = [
+        (to, own) for _, to, own in binding.named if own.kind is Kind.DEVICE and not own.is_touched
+    ]
+    outputs = binding.written(context.kernels.writes(entry, context.gpu)) if unfilled else set()
+    for reference, allocation in unfilled:
         if allocation not in outputs:
             context.problems.warn(
                 context.frames,

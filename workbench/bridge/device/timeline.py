@@ -43,10 +43,10 @@ class Timeline:
         self.seconds = self._host_seconds = 0.0
         self.waits = self.copies = 0
         self.is_timing = self.is_running = False
-        # Of kernels that have not been waited for. `in_use` has each one's name.
+        # Of work that has not been waited for. `in_use` says what is writing where.
         self.printed = ""
         self.fault = Code.SUCCESS
-        self.in_use: dict[Allocation, str] = {}
+        self.in_use: dict[Allocation, dict[range, str]] = {}
         # After a fault has been waited for, every call returns this.
         self.lasting_error = Code.SUCCESS
 
@@ -79,10 +79,10 @@ class Timeline:
         waits = self.waits if self.is_running else None
         return Moment(self.seconds, waits, self.copies)
 
-    def hold(self, allocation: Allocation, kernel: str) -> None:
+    def hold(self, allocation: Allocation, writer: str, addresses: range) -> None:
         if allocation not in self.in_use:
-            self.in_use[allocation] = kernel
             self._host.set_readable(allocation.address, allocation.nbytes, False)
+        self.in_use.setdefault(allocation, {})[addresses] = writer
 
     def release(self, allocation: Allocation) -> None:
         del self.in_use[allocation]

@@ -92,6 +92,9 @@ class Library:
             found = context.lines.diagnostic(context.frames, "error", stop.message, stop.hint)
             kind = LaunchError if request.name == "launch" else ProgramError
             call.error, context.last_error = call.error or kind(str(found)), Code.SUCCESS
+            # These are called in destructors, where a check that throws would end Python.
+            if "Free" in request.name or "Destroy" in request.name:
+                return Code.SUCCESS
         except BaseException as error:  # Ctrl-C too. ctypes would print it and go on.
             call.error = call.error or error
         return ABANDON
@@ -109,7 +112,7 @@ class Library:
         return memory.address
 
     def share(self, nbytes: int) -> tuple[int, Buffer]:
-        memory = storage.allocate(nbytes, None)
+        storage.fill(memory := storage.allocate(nbytes, None), 0)
         return memory.address, memory
 
     def set_readable(self, address: int, nbytes: int, is_readable: bool) -> None:

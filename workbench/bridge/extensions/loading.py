@@ -4,6 +4,7 @@ import importlib.util
 import re
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, wraps
 from types import ModuleType
 from typing import Any, NoReturn
@@ -15,7 +16,8 @@ from workbench.bridge.building.foreign import NeedsNvcc, refuse_unbridgeable
 from workbench.bridge.building.host_compiler import Recipe, build_host
 from workbench.bridge.building.messages import warnings_in
 from workbench.bridge.building.nvcc import require_nvcc
-from workbench.bridge.building.sides import Sources, assemble_device_side, host_functions
+from workbench.bridge.building.sides import Sources, assemble_device_side
+from workbench.bridge.building.slips import device_variables_on_the_host
 from workbench.bridge.building.toolchain import NoCompiler, find_compiler
 from workbench.bridge.device.context import Context
 from workbench.bridge.device.runners import ExtensionRunner
@@ -23,15 +25,18 @@ from workbench.bridge.extensions import recipes
 from workbench.bridge.extensions.in_process import Library
 from workbench.bridge.extensions.recipes import Plan
 from workbench.bridge.extensions.wrappers import checked_operator, served
-from workbench.compiler.declarations import Declaration
+from workbench.compiler.failures import error_from
+from workbench.compiler.tokens import names_in
+from workbench.compiler.unit import Unit
 from workbench.core.errors import CompileError, SetupError
 from workbench.core.sources import SourceFile
-from workbench.core.wording import note
+from workbench.core.wording import closest, note
 from workbench.runtime.assembly import Assembly
 from workbench.runtime.kernel import Kernel
 from workbench.runtime.module import Module, own_kernels
 
 _OWN_OPERATORS = re.compile(r"\bTORCH_LIBRARY\s*\(\s*(\w+)")
+_NO_RETURN = re.compile(r"no return statement|does not return a value$")
 _CLASH = re.compile(r"redefinition|redeclar|conflict|ambiguous|default argument given|overloaded")
 
 # By recipe. A library is never unloaded: torch keeps pointers into it.
@@ -70,9 +75,11 @@ def _without_a_compiler(plan: Plan) -> ModuleType:
 
 def _bridged(plan: Plan, assembly: Assembly) -> ModuleType:
     unit = plan.both.unit(plan.options)
-    recipe = recipes.host_recipe(plan, unit, keeps_apart=False)
+    _require_functions(plan, unit)
+    is_pybind = recipes.needs_pybind(plan, unit)
+    recipe = recipes.host_recipe(plan, unit, False, is_pybind)
     refuse_unbridgeable(assembly.build(assembly.home), recipe.texts)
-    apart = partial(recipes.host_recipe, plan, unit, keeps_apart=True)
+    apart = partial(recipes.host_recipe, plan, unit, True, is_pybind)
     if recipe.key not in _libraries and apart().key in _libraries:
         recipe = apart()
     try:
@@ -86,7 +93,11 @@ def _bridged(plan: Plan, assembly: Assembly) -> ModuleType:
         if not (may_be_a_clash and plan.cuda.files):
             raise
         library = _library(recipe := apart(), plan.is_verbose)
-    for warning in warnings_in(library.binary.log, recipe.texts):
+    warnings = warnings_in(library.binary.log, recipe.texts)
+    if missing := [own for own in warnings if _NO_RETURN.search(own.message)]:
+        hint = "Calling it would crash Python. End it with `return` and its result."
+        raise error_from([replace(own, severity="error", hint=hint) for own in missing])
+    for warning in (*warnings, *device_variables_on_the_host(assembly.build(assembly.home))):
         print(warning, file=sys.stderr)
     context = Context(
         assembly, library.binary, recipe.texts, library, ExtensionRunner(), assembly.home
@@ -94,7 +105,7 @@ def _bridged(plan: Plan, assembly: Assembly) -> ModuleType:
     library.newest = context
     module = ModuleType(plan.name)
     module.__file__ = str(library.binary.path)
-    if recipes.uses_pybind(unit):
+    if is_pybind:
         members = _pybind_members(plan, library.binary)
     else:
         members = _operators(plan, recipes.operator_namespace(recipe))
@@ -106,6 +117,25 @@ def _bridged(plan: Plan, assembly: Assembly) -> ModuleType:
             )
         setattr(module, name, member)
     return module
+
+
+def _require_functions(plan: Plan, unit: Unit) -> None:
+    """Says at once what the compiler would say only after many seconds."""
+    kernels = {kernel.qualified_name for _, kernel in unit.split.kernels}
+    mentioned = names_in(token for file in unit.files for token in file.lexed.tokens)
+    pastes = any("##" in file.source.text for file in unit.files)
+    for name in plan.functions:
+        if name in kernels and name not in plan.definitions:
+            raise CompileError(
+                f"`functions` names the kernel {name}, which cannot take tensors. Name the C++ "
+                f"function that launches it. The module has the kernel anyway, as module.{name}."
+            )
+        if name.rpartition("::")[2] not in mentioned and not pastes:
+            meant = closest(name, plan.definitions)
+            raise CompileError(
+                f"`functions` names {name}, but the sources have no such function."
+                + (f" Did you mean {meant}?" if meant else "")
+            )
 
 
 def _outside_compiled_code(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -138,13 +168,10 @@ def _library(recipe: Recipe, is_verbose: bool) -> Library:
 
 
 def _operators(plan: Plan, namespace: str) -> dict[str, Callable[..., Any]]:
-    defined: dict[str, Declaration] = {
-        found.qualified_name: found for file in plan.both.files for found in host_functions(file)
-    }
     operators = getattr(torch.ops, namespace)
     return {
         (short := name.rpartition("::")[2]): checked_operator(
-            getattr(operators, f"f{number}").default, short, defined.get(name)
+            getattr(operators, f"f{number}").default, short, plan.definitions.get(name)
         )
         for number, name in enumerate(plan.functions)
     }

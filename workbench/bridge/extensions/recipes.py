@@ -5,7 +5,8 @@ import re
 import sysconfig
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import torch
@@ -15,8 +16,10 @@ from workbench.bridge.building.host_compiler import Recipe, including
 from workbench.bridge.building.nvcc import build_with_nvcc
 from workbench.bridge.building.options import BuildOptions
 from workbench.bridge.building.renames import inside_python, without_a_gpu
-from workbench.bridge.building.sides import Sources, implied_cuda_headers
+from workbench.bridge.building.sides import Sources, host_functions, implied_cuda_headers
 from workbench.bridge.building.texts import host_texts, unchanged_texts
+from workbench.compiler.declarations import Declaration
+from workbench.compiler.templates import spelled
 from workbench.compiler.tokens import names_in
 from workbench.compiler.unit import Unit
 from workbench.core.cache import cache_key
@@ -27,6 +30,7 @@ _TORCH = Path(torch.__file__).parent
 _INCLUDE_FOLDERS = (_TORCH / "include", _TORCH / "include/torch/csrc/api/include")
 _STANDARD = "-std=c++20" if torch.__version__ >= "2.12" else "-std=c++17"
 _PYBIND_NAMES = {"PYBIND11_MODULE", "pybind11", "PyObject"}
+_ONLY_PYBIND = re.compile(r"\b((unordered_)?(map|set)|array|list|variant|function)\s*<|\bchar\s*\*")
 # torch's C++ frontend, which takes as long again to compile as its tensors do.
 _FRONTEND = re.compile(
     r"torch\s*::\s*(nn|autograd|optim|data|fft|linalg|special|nested|cuda|jit|save|load|Slice"
@@ -50,23 +54,32 @@ class Plan:
     def both(self) -> Sources:
         return Sources([*self.cuda.files, *self.cpp.files], self.cuda.folder)
 
+    @cached_property
+    def definitions(self) -> dict[str, Declaration]:
+        functions = (found for file in self.both.files for found in host_functions(file))
+        return {found.qualified_name: found for found in functions}
 
-def uses_pybind(unit: Unit) -> bool:
+
+def needs_pybind(plan: Plan, unit: Unit) -> bool:
+    """Whether the source names it, or a function has a type that torch's operators lack."""
     tokens = [token for file in unit.files for token in file.lexed.code]
-    return bool(names_in(tokens) & _PYBIND_NAMES) or any(
-        (scope.text, colons.text) == ("py", "::") for scope, colons in pairwise(tokens)
+    has_py = any((scope.text, colons.text) == ("py", "::") for scope, colons in pairwise(tokens))
+    heads = (
+        spelled(list(takewhile(lambda token: token.text != "{", found.tokens)))
+        for name, found in plan.definitions.items()
+        if name in plan.functions
     )
+    return has_py or bool(names_in(tokens) & _PYBIND_NAMES) or any(map(_ONLY_PYBIND.search, heads))
 
 
 def operator_namespace(recipe: Recipe) -> str:
     return recipe.compile_flags[-1].partition("=")[2]
 
 
-def host_recipe(plan: Plan, unit: Unit, keeps_apart: bool) -> Recipe:
+def host_recipe(plan: Plan, unit: Unit, keeps_apart: bool, is_pybind: bool) -> Recipe:
     """One compile for both texts halves the work, unless names in them clash."""
     renames = [inside_python, *[without_a_gpu] * (not driver.gpu_count())]
     texts = host_texts(unit, renames, is_slow=True)
-    is_pybind = uses_pybind(unit)
     uses_frontend = any(map(_FRONTEND.search, texts.contents.values()))
     torch_header = (
         "torch/extension.h" if is_pybind else "torch/all.h" if uses_frontend else "torch/types.h"

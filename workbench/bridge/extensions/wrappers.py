@@ -45,6 +45,10 @@ def checked_operator(
             raise ArgumentError(
                 f"{signature} takes {count(len(names), 'argument')}, but got {len(arguments)}."
             )
+        for position, value in enumerate(arguments[: len(parameters)]):
+            # torch would pass None on as an undefined tensor, which fails only when it is used.
+            if value is None and "optional" not in spelled(parameters[position]).lower():
+                raise ArgumentError(f"{signature}: argument {position + 1} cannot be None.")
         try:
             return operator(*arguments)
         except RuntimeError as error:

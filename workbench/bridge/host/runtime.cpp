@@ -35,7 +35,7 @@ bool configure(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) 
     return false;
 }
 
-void launch_packed(const char* marker, const Argument* arguments, size_t count) {
+cudaError_t launch_packed(const void* marker, const Argument* arguments, size_t count) {
     if (configured.empty()) {
         ask("unconfigured_launch", marker);
         abandon();
@@ -50,7 +50,9 @@ void launch_packed(const char* marker, const Argument* arguments, size_t count) 
     request.arguments[marker_at] = int64_t(marker);
     request.arguments[bytes_at] = int64_t(bytes.data());
     request.arguments[byte_count_at] = bytes.size();
-    if (exchange(request) < 0) abandon();
+    const int64_t result = exchange(request);
+    if (result < 0) abandon();
+    return cudaError_t(result);
 }
 
 int source_line(const char* file, int line) { return ask("source_line", file, strlen(file), line); }
@@ -117,6 +119,7 @@ FORWARD(cudaMemcpyFromSymbol,
         (void* to, const void* symbol, size_t bytes, size_t offset, cudaMemcpyKind kind), to,
         symbol, bytes, offset, kind)
 FORWARD(cudaGetSymbolSize, (size_t * to, const void* symbol), to, symbol)
+FORWARD(cudaGetSymbolAddress, (void** to, const void* symbol), to, symbol)
 IGNORE(cudaHostRegister, (void*, size_t, unsigned))
 IGNORE(cudaHostUnregister, (void*))
 IGNORE(cudaStreamAttachMemAsync, (cudaStream_t, void*, size_t, unsigned))
@@ -134,6 +137,11 @@ cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t
 cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes, size_t offset,
                                       cudaMemcpyKind kind, cudaStream_t) {
     return cudaMemcpyFromSymbol(to, symbol, bytes, offset, kind);
+}
+
+cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                              size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t) {
+    return cudaMemcpy2D(to, to_pitch, from, from_pitch, width, height, kind);
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* memory) {
@@ -205,10 +213,30 @@ FORWARD(cudaDriverGetVersion, (int* to), to)
 FORWARD(cudaDeviceGetStreamPriorityRange, (int* least, int* greatest), least, greatest)
 FORWARD(cudaFuncSetAttribute, (const void* kernel, cudaFuncAttribute attribute, int value), kernel,
         attribute, value)
+FORWARD(cudaDeviceSetLimit, (cudaLimit limit, size_t value), limit, value)
+FORWARD(cudaDeviceGetLimit, (size_t * to, cudaLimit limit), to, limit)
 IGNORE(cudaSetDeviceFlags, (unsigned))
 IGNORE(cudaDeviceSetCacheConfig, (cudaFuncCache))
 IGNORE(cudaDeviceSetSharedMemConfig, (cudaSharedMemConfig))
 IGNORE(cudaFuncSetCacheConfig, (const void*, cudaFuncCache))
+
+cudaError_t cudaChooseDevice(int* to, const PlainDeviceProp*) { return cudaGetDevice(to); }
+
+cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* to) {
+    *to = cudaSharedMemBankSizeFourByte;
+    return cudaSuccess;
+}
+
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** values,
+                             size_t shared_bytes, cudaStream_t stream) {
+    std::vector<workbench::Argument> arguments;
+    for (size_t size;; arguments.push_back({values[arguments.size()], size})) {
+        if (auto status = call("parameter_size", kernel, arguments.size(), &size)) return status;
+        if (!size) break;
+    }
+    workbench::configure(grid, block, shared_bytes, stream);
+    return workbench::launch_packed(kernel, arguments.data(), arguments.size());
+}
 
 cudaError_t cudaRuntimeGetVersion(int* to) {
     *to = CUDART_VERSION;
@@ -247,6 +275,12 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* to, int device) {
         get(to->maxThreadsDim[axis], cudaDeviceAttr(cudaDevAttrMaxBlockDimX + axis));
         get(to->maxGridSize[axis], cudaDeviceAttr(cudaDevAttrMaxGridDimX + axis));
     }
+    for (int axis = 0; axis < 3; axis++) {
+        get(to->maxTexture3D[axis], cudaDeviceAttr(cudaDevAttrMaxTexture3DWidth + axis));
+    }
+    get(to->maxTexture2D[0], cudaDevAttrMaxTexture2DWidth);
+    get(to->maxTexture2D[1], cudaDevAttrMaxTexture2DHeight);
+    get(to->maxTexture1D, cudaDevAttrMaxTexture1DWidth);
     get(to->major, cudaDevAttrComputeCapabilityMajor);
     get(to->minor, cudaDevAttrComputeCapabilityMinor);
     get(to->multiProcessorCount, cudaDevAttrMultiProcessorCount);

@@ -9,8 +9,8 @@
 #include <workbench_lending.h>
 
 // In Python's process, exit() would end the notebook.
-[[noreturn]] inline void workbench_exit(int status = EXIT_FAILURE) {
-    workbench::ask("exit", status);
+[[noreturn]] inline void workbench_exit(int = EXIT_FAILURE) {
+    workbench::ask("exit");
     workbench::abandon();
 }
 namespace std {

@@ -35,7 +35,7 @@ struct Argument {
     size_t size;
 };
 
-void launch_packed(const char* marker, const Argument* arguments, size_t count);
+cudaError_t launch_packed(const void* marker, const Argument* arguments, size_t count);
 
 // `marker` is a static variable of the stub, whose symbol names the kernel and its instance.
 template <class... Parameters>
@@ -77,8 +77,10 @@ WORKBENCH_MIN_MAX_MIXED(long, unsigned long)
 WORKBENCH_MIN_MAX_MIXED(long long, unsigned long long)
 WORKBENCH_MIN_MAX_MIXED(float, double)
 
-inline float rsqrtf(float x) { return 1 / sqrtf(x); }
+inline double normcdf(double x) { return erfc(-x * M_SQRT1_2) / 2; }
+inline float normcdff(float x) { return normcdf(x); }
 #if !defined(__GLIBC__) || !__GLIBC_PREREQ(2, 42)
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }
 #endif
 

@@ -2,6 +2,8 @@
 #pragma once
 #include <cuda_runtime.h>
 
+using PlainDeviceProp = cudaDeviceProp;
+
 #if CUDART_VERSION >= 13000
 struct workbenchDeviceProp : cudaDeviceProp {
     int clockRate, memoryClockRate, deviceOverlap, kernelExecTimeoutEnabled, computeMode;

@@ -39,7 +39,7 @@ class Child:
     """
 
     def __init__(
-        self, path: Path, arguments: Sequence[str], seconds: float, reads_input: bool
+        self, path: Path, arguments: Sequence[str], seconds: float, is_command: bool
     ) -> None:
         self._channel, theirs = socket.socketpair()
         self._file, self._file_bytes = os.memfd_create("workbench"), 0
@@ -53,7 +53,7 @@ class Child:
             inherited = theirs.fileno(), self._file
             environment = {"WORKBENCH_CHANNEL": ",".join(map(str, inherited))}
             self.process = Process(
-                [str(path), *arguments], seconds, reads_input, environment, inherited
+                [str(path), *arguments], seconds, is_command, environment, inherited
             )
         self.process.watch(self._channel)
 

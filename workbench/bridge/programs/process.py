@@ -5,6 +5,7 @@ import io
 import os
 import selectors
 import socket
+import stat
 import subprocess
 import sys
 import time
@@ -13,8 +14,9 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from typing import TextIO
 
 from workbench.bridge.building.toolchain import end_group
+from workbench.bridge.device.problems import Stop
 
-MOST_OUTPUT = 1 << 20
+_MOST_SHOWN, _MOST_FILED = 1 << 20, 64 << 20
 _POLL_SECONDS = 0.05
 _READ_BYTES = 1 << 16
 
@@ -27,8 +29,12 @@ class TimeIsUp(Exception):
     pass
 
 
-class Flood(Exception):
-    pass
+class Flood(Stop):
+    def __init__(self, limit: int) -> None:
+        super().__init__(
+            f"the program was stopped, since it printed more than {limit >> 20} MiB",
+            "Does a loop never end? Print a few values, and write large results to a file.",
+        )
 
 
 class _Counted(io.TextIOBase):
@@ -39,10 +45,13 @@ class _Counted(io.TextIOBase):
         self._is_mid_line = False
 
     def write(self, text: str) -> int:
-        room = max(0, MOST_OUTPUT - self._process.printed)
+        room = max(0, self._process.most_printed - self._process.printed)
         self._process.printed += len(text)
         if shown := text[:room]:
-            self._stream.write(shown)
+            if self._process.is_command:
+                self._stream.buffer.write(shown.encode(errors="surrogateescape"))
+            else:
+                self._stream.write(shown)
             self._stream.flush()
             self._is_mid_line = not shown.endswith("\n")
         return len(text)
@@ -59,15 +68,18 @@ class Process:
         self,
         command: Sequence[str],
         seconds: float,
-        reads_input: bool,
+        is_command: bool,
         environment: Mapping[str, str] | None = None,
         inherited: Sequence[int] = (),
     ) -> None:
         self.seconds_left, self.printed = seconds, 0
+        self.is_command = is_command
+        is_filed = is_command and stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+        self.most_printed = _MOST_FILED if is_filed else _MOST_SHOWN
         self._out, self._errors = _Counted(self, sys.stdout), _Counted(self, sys.stderr)
         self.popen = subprocess.Popen(
             command,
-            stdin=None if reads_input else subprocess.DEVNULL,
+            stdin=None if is_command else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env={**os.environ, **(environment or {})},
@@ -75,9 +87,10 @@ class Process:
             start_new_session=True,
         )
         self._selector = selectors.DefaultSelector()
+        errors = "surrogateescape" if is_command else "replace"
         for pipe, stream in ((self.popen.stdout, self._out), (self.popen.stderr, self._errors)):
             assert pipe
-            decoder = codecs.getincrementaldecoder("utf-8")("replace")
+            decoder = codecs.getincrementaldecoder("utf-8")(errors)
             self._selector.register(pipe, selectors.EVENT_READ, (stream, decoder))
 
     @contextmanager
@@ -89,7 +102,8 @@ class Process:
                     yield
             finally:
                 end_group(self.popen)
-                self._out.end_line()
+                if not self.is_command or sys.stdout.isatty():
+                    self._out.end_line()
                 self._errors.end_line()
 
     def watch(self, channel: socket.socket) -> None:
@@ -101,8 +115,8 @@ class Process:
         Raises Ended, TimeIsUp or Flood.
         """
         while True:
-            if self.printed > MOST_OUTPUT:
-                raise Flood
+            if self.printed > self.most_printed:
+                raise Flood(self.most_printed)
             if self.seconds_left <= 0:
                 raise TimeIsUp
             started, has_ended = time.monotonic(), self.popen.poll() is not None

@@ -12,13 +12,14 @@ from workbench.bridge.building.messages import warnings_in
 from workbench.bridge.building.nvcc import build_with_nvcc, require_nvcc
 from workbench.bridge.building.options import BuildOptions
 from workbench.bridge.building.sides import Sources, assemble_device_side, implied_cuda_headers
+from workbench.bridge.building.slips import device_variables_on_the_host
 from workbench.bridge.building.texts import Texts, host_texts, unchanged_texts
 from workbench.bridge.device.context import Context
 from workbench.bridge.device.problems import Code, Problem, Stop
 from workbench.bridge.device.runners import ProgramRunner
 from workbench.bridge.programs import crashes
 from workbench.bridge.programs.child import MARGIN, Child
-from workbench.bridge.programs.process import MOST_OUTPUT, Ended, Flood, Process, TimeIsUp
+from workbench.bridge.programs.process import Ended, Flood, Process, TimeIsUp
 from workbench.bridge.programs.serving import Server
 from workbench.core.errors import Diagnostic, KernelFault, ProgramError, UsageError
 from workbench.core.findings import one_for_each_bug
@@ -29,23 +30,23 @@ from workbench.runtime.steering import STEERING, steered
 DEFAULT_SECONDS = 20.0
 _NAME = "program"
 _LINK_FLAGS = ("-pie", *(f"-Wl,--wrap={name}" for name in ("malloc", "calloc", "realloc", "free")))
-_HOST_CLOCKS = re.compile(r"\b(chrono|gettimeofday|clock_gettime|omp_get_wtime)\b|\bclock\s*\(")
+_HOST_CLOCKS = re.compile(r"\b(gettimeofday|clock_gettime|omp_get_wtime|clock|now)\s*\(")
+_INPUT = re.compile(r"\b(cin|stdin|scanf)\b")
 _TIMEOUT_ADVICE = re.compile(r"`with wb\.options\(timeout=([\d.e+]+)\):`")
-_FLOOD = Stop(
-    f"the program was stopped, since it printed more than {MOST_OUTPUT >> 20} MiB",
-    "Does a loop never end? Print a few values, and write large results to a file.",
-)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`timeout` is for the program's own time, and for each kernel."""
+    """`timeout` is for the program's own time, and for each kernel.
+
+    Run as a command, it gets this process's input, and its output is passed on as bytes.
+    """
 
     arguments: Sequence[str] = ()
     timeout: float | None = None
     uses_nvcc: bool = False
     simulates: bool = False
-    reads_input: bool = False
+    is_command: bool = False
 
     def __post_init__(self) -> None:
         if self.timeout is not None and not self.timeout > 0:
@@ -86,7 +87,7 @@ class Program:
 
     def _build(self, assembly: Assembly) -> tuple[Binary, Texts]:
         texts = host_texts(assembly.unit)
-        refuse_unbridgeable(assembly.build(assembly.home), texts)
+        refuse_unbridgeable(build := assembly.build(assembly.home), texts)
         headers = "workbench_host.h", *implied_cuda_headers(assembly.unit)
         recipe = Recipe(
             name=_NAME,
@@ -98,8 +99,13 @@ class Program:
             link_flags=[*_LINK_FLAGS, *self._options.link],
         )
         binary = build_host(recipe)
-        for warning in warnings_in(binary.log, texts):
+        for warning in (*warnings_in(binary.log, texts), *device_variables_on_the_host(build)):
             print(warning, file=sys.stderr)
+        if not self._settings.is_command and any(map(_INPUT.search, texts.contents.values())):
+            note(
+                "a program in a cell gets no input, so what it reads is left unset. Write the "
+                "values into the code, or pass them as arguments, as in `%%cuda -- 1000`."
+            )
         return binary, texts
 
 
@@ -113,15 +119,17 @@ def _time_is_up(settings: Settings) -> Stop:
 
 def _run_alone(binary: Binary, settings: Settings) -> None:
     process = Process(
-        [str(binary.path), *settings.arguments], settings.seconds, settings.reads_input
+        [str(binary.path), *settings.arguments], settings.seconds, settings.is_command
     )
     try:
         with process.running():
             process.wait()
     except Ended:
         stop = _ending(process.popen.returncode)
-    except (TimeIsUp, Flood) as limit:
-        stop = _FLOOD if isinstance(limit, Flood) else _time_is_up(settings)
+    except TimeIsUp:
+        stop = _time_is_up(settings)
+    except Flood as flood:
+        stop = flood
     if stop:
         raise ProgramError(str(Diagnostic("error", stop.message, hint=stop.hint)))
 
@@ -134,7 +142,7 @@ def _ending(status: int) -> Stop | None:
 
 def _run_bridged(assembly: Assembly, binary: Binary, texts: Texts, settings: Settings) -> None:
     gpu = None if settings.simulates else assembly.home
-    child = Child(binary.path, settings.arguments, settings.seconds, settings.reads_input)
+    child = Child(binary.path, settings.arguments, settings.seconds, settings.is_command)
     context = Context(assembly, binary, texts, child, ProgramRunner(), gpu, MARGIN)
     server, has_ended = Server(context, child), False
     try:
@@ -147,11 +155,10 @@ def _run_bridged(assembly: Assembly, binary: Binary, texts: Texts, settings: Set
                 "the program ended without waiting for its last kernel. Plain CUDA can then lose "
                 "what that printed: call cudaDeviceSynchronize() before the end."
             )
-    except (TimeIsUp, Flood) as limit:
-        is_flood = isinstance(limit, Flood)
-        context.problems.add(
-            () if is_flood else context.frames, _FLOOD if is_flood else _time_is_up(settings)
-        )
+    except TimeIsUp:
+        context.problems.add(context.frames, _time_is_up(settings))
+    except Flood as flood:
+        context.problems.add((), flood)
     except KernelFault as fault:
         context.findings = one_for_each_bug([context.findings, fault.findings])
     finally:
@@ -186,7 +193,7 @@ def _report(context: Context) -> None:
             print(f"The program checked for this error. Its cause:\n{cause}", file=sys.stderr)
         else:
             errors.append(_unnoticed(problem))
-    text = "\n\n".join([*map(str, faults), *errors])
+    text = "\n\n".join([*errors, *map(str, faults)])
     if faults:
         raise KernelFault(text, faults)
     if errors:

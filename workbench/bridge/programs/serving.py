@@ -31,6 +31,8 @@ class Server:
             self._child.greet()
             while self._calls_after_a_fault < _MOST_CALLS_AFTER_A_FAULT:
                 self._answer(self._child.receive())
+        except Flood:
+            raise
         except Stop as stop:
             self._context.problems.add(self._context.frames, stop)
         except Ended:
@@ -60,12 +62,14 @@ class Server:
         if found not in context.timeline.in_use or not 0 <= address - found.address < found.nbytes:
             context.frames = request.frames
             raise crashes.explain(context, self._child, number, address)
-        context.problems.warn(
-            request.frames,
-            f"host code uses {context.memory.describe(found)} without waiting for "
-            f"{context.timeline.in_use[found]}, which on a GPU may still be running",
-            "A launch returns at once. Call cudaDeviceSynchronize() before you use its results.",
-        )
+        for addresses, writer in context.timeline.in_use[found].items():
+            if address in addresses:
+                context.problems.warn(
+                    request.frames,
+                    f"host code uses {context.memory.describe(found)} without waiting for "
+                    f"{writer}, which on a GPU may still be running",
+                    "It returns at once. Call cudaDeviceSynchronize() before you use its results.",
+                )
         context.timeline.release(found)
         self._child.answer(0)
 
