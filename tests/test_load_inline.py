@@ -256,6 +256,13 @@ def test_a_wrapper_that_forgets_to_return_is_refused():
         wb.load_inline("negate", DECLARED, NEGATE.replace("return y;", ""), functions=["negate"])
 
 
+def test_the_manuals_example():
+    page = (Path(__file__).parent.parent / "docs" / "host-code.md").read_text()
+    names = {"torch": torch, "wb": wb}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert names["y"].tolist() == [0, 1, 4, 9, 16]
+
+
 def test_a_source_with_its_own_pybind_module():
     binding = 'PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("forward", &negate, "Negates.", py::arg("input")); }'
     module = wb.load_inline("own_binding", DECLARED + binding, NEGATE)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from workbench.compiler.flags import Flags
@@ -67,7 +68,13 @@ def prepare(main: SourceFile, helpers: Sequence[SourceFile], folder: Path, flags
 
 def _device_text(file: ResolvedFile, set_aside: Collection[HostPiece]) -> str:
     hidden = {token for piece in set_aside if piece.path == file.path for token in piece.tokens}
-    text = blank(file.source.text, hidden)
+    # NVRTC refuses the mark on a lambda, which inside a kernel says nothing new.
+    marks = {
+        mark
+        for before, mark in pairwise(file.lexed.code)
+        if (before.text, mark.text) == ("]", "__device__")
+    }
+    text = blank(file.source.text, hidden | marks)
     for include in reversed(file.includes):
         if include.replacement is not None and include.tokens[0] not in hidden:
             start, end = include.tokens[0].start, include.tokens[-1].end

@@ -26,7 +26,8 @@ struct Tally : Managed {
 
 __global__ void count(Tally& tally, int* by_address) {
     cuda::atomic_ref<int, cuda::thread_scope_device>(tally.threads)++;
-    atomicAdd(&counts[0], 1);
+    auto add = [] __device__(int* to) { atomicAdd(to, 1); };
+    add(&counts[0]);
     atomicAdd(&by_address[1], 2);
 }
 

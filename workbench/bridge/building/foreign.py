@@ -21,7 +21,10 @@ LIBRARIES = {
     "Thrust": (r"\bthrust\b", ()),
     "CUDA graphs": (r"\bcudaGraph[A-Z]", ()),
     "CUB's device-wide algorithms": (r"\bcub::(Device|Caching)", ()),
-    "CUB in host code or in a kernel's parameters": (r"of 'cub'|namespace 'cub'", ()),
+    "CUB in host code or in a kernel's parameters": (
+        r"(of|namespace) 'cub'|'Block\w+Algorithm'",
+        (),
+    ),
 }
 _MISSING_FUNCTIONS = {
     r"cuda(Graph|Stream\w*Captur)\w*": "CUDA graphs ({})",
