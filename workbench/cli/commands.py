@@ -97,12 +97,13 @@ def run(
         raise typer.BadParameter(str(error)) from None
     try:
         sources = Sources([*map(read_source, map(Path, more)), read_source(file)], file.parent)
+        program = Program(sources, sorted_options, settings)  # A slip above main() can hide it.
         if not any(map(has_main, sources.unit(sorted_options).sources.values())):
             raise WorkbenchError(
                 f"{file} has no main(), so there is nothing to run. To launch its kernels from "
                 f"Python: wb.compile(Path({str(file)!r}))."
             )
-        Program(sources, sorted_options, settings).run()
+        program.run()
     except WorkbenchError as error:
         typer.echo(str(error), err=True)
         raise typer.Exit(1) from None
