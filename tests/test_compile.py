@@ -1,5 +1,6 @@
 """What a source may contain."""
 
+import time
 from pathlib import Path
 
 import pytest
@@ -326,6 +327,15 @@ def test_anonymous_names_match_across_builds(device):
         module.k[1, 1](y)
         module.plain[1, 1](y, (0, 1))
         assert y.tolist() == [5, 6]
+
+
+@pytest.mark.slow
+def test_a_cubin_that_is_needed_later_has_the_same_names():
+    assembly = wb.compile("namespace { __global__ void k(int* y) { *y = 1; } }")._assembly
+    build = assembly.build(assembly.home)
+    time.sleep(1.1)  # NVRTC's name for an anonymous namespace changes every second.
+    (symbol,) = build.symbols.values()
+    assert symbol.encode() in build.cubin
 
 
 def test_a_pasted_torch_extension_keeps_its_kernels(square_source, capsys):

@@ -20,6 +20,8 @@ _RISKY_PTX = re.compile(
     | \bbar(rier)?\.(sync|arrive)\s+(?!\s|0;)""",
     re.VERBOSE,
 )
+# These names hold the time and the process, so a cubin that was made later would have others.
+_MADE_UP_NAME = re.compile(r"_INTERNAL_|_GLOBAL__N_")
 _MOST_DECLARED_BYTES = 32_000
 _BEYOND_MINIMAL = re.compile(r"include|asm|cuda|CUDA|tex|surf|<<<")
 
@@ -51,7 +53,7 @@ class Compilation:
         if self._is_plain:
             short = [f"-arch=compute_{self._architecture}", "-lineinfo"]
             output = self._run([*(short if may_skip_cubin else options), "--minimal"])
-            if output.cubin or (output.ptx and _surely_assembles(output.ptx)):
+            if output.cubin or (output.ptx and _may_assemble_later(output.ptx)):
                 return output
         for _ in range(_MOST_PASSES):
             output = self._run(options)
@@ -115,6 +117,7 @@ def declared_bytes(ptx: str) -> int:
     return sum(int(bits) // 8 * int(length or 1) + 16 for bits, length in arrays)
 
 
-def _surely_assembles(ptx: str) -> bool:
-    """Whether the assembler can have nothing to say about it."""
-    return not _RISKY_PTX.search(ptx) and declared_bytes(ptx) <= _MOST_DECLARED_BYTES
+def _may_assemble_later(ptx: str) -> bool:
+    """Whether the assembler can have nothing to say about it, and its names will be the same."""
+    is_risky = _RISKY_PTX.search(ptx) or declared_bytes(ptx) > _MOST_DECLARED_BYTES
+    return not (is_risky or _MADE_UP_NAME.search(ptx))
