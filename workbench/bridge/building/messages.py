@@ -37,7 +37,7 @@ _RULES = (
      "It needs the pointer's address, so that it can set it: `cudaMalloc(&d_x, bytes)`."),
     (r"", r"\w\s*<<(?!<)[^<;]*>>(?!>)\s*\(",
      "A launch has three brackets on each side: `kernel<<<blocks, threads>>>(...)`."),
-    (r"too few arguments to function '.*workbench::configure", "",
+    (r"too few arguments to function", r"<<<[^,]*>>>",
      "A launch needs both numbers: `kernel<<<blocks, threads>>>(...)`."),
     (r"workbench_copy|macro \"cudaMemcpy\"", "",
      "It takes four arguments: `cudaMemcpy(to, from, bytes, cudaMemcpyHostToDevice)`."),

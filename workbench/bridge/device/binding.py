@@ -1,27 +1,27 @@
 """Turns the bytes of a launch's arguments into the arguments that any kernel is run with."""
 
-import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-import numpy as np
-
 from workbench.bridge.device import storage
 from workbench.bridge.device.memory import Allocation, DeviceMemory
 from workbench.bridge.device.problems import Stop
+from workbench.bridge.device.stored_pointers import (
+    addresses_in,
+    depth_of,
+    move_pointers,
+    only_pointer,
+)
 from workbench.bridge.device.variables import Variables
-from workbench.core.buffers import ALLOCATION_ALIGNMENT, Buffer, HostBytes, Packed, Reference
+from workbench.core.buffers import ALLOCATION_ALIGNMENT, Buffer, Packed, Reference
 from workbench.core.datatypes import (
-    VOID,
     Array,
     CType,
-    Opaque,
     Pointer,
     Struct,
     holds_pointers,
-    leaves,
 )
 from workbench.core.signatures import Signature
 from workbench.runtime.arguments import Arguments, on_one_device
@@ -29,7 +29,6 @@ from workbench.simulator.arguments import Writes
 from workbench.simulator.memory import numbered_start
 
 _SIZE = struct.Struct("<Q")
-_LEAST_ADDRESS, _MOST_ADDRESS = 1 << 32, 1 << 48
 
 
 class Binding:
@@ -46,12 +45,8 @@ class Binding:
         variables: Variables,
         gpu: int | None,
     ) -> None:
-        self._signature, self._memory, self._variables, self._gpu = (
-            signature,
-            memory,
-            variables,
-            gpu,
-        )
+        self._signature, self._gpu = signature, gpu
+        self._memory, self._variables = memory, variables
         self.reached: dict[tuple[int, int], tuple[Allocation, Buffer]] = {}
         self.writable: set[Allocation] = set()
         self.named: list[tuple[int, Reference, Allocation]] = []
@@ -114,8 +109,12 @@ class Binding:
         if key not in self.reached:
             buffer = allocation.contents
             if allocation.is_shared and self._gpu is not None:
-                allocation.twin = allocation.twin or storage.allocate(buffer.nbytes, self._gpu)
-                buffer = replace(allocation.twin, may_be_unwritten=buffer.may_be_unwritten)
+                try:
+                    buffer = allocation.twin or storage.allocate(buffer.nbytes, self._gpu)
+                except MemoryError:
+                    message = f"the GPU has no room for {self._memory.describe(allocation)}"
+                    raise Stop(message, "Here it must fit whole. Use smaller arrays.") from None
+                allocation.twin = buffer
             self.reached[key] = allocation, replace(buffer, window=len(self.reached) + 1)
         if not pointer.const:
             self.writable.add(self.reached[key][0])
@@ -125,18 +124,14 @@ class Binding:
         self, packed: Packed, first: Allocation, buffer: Buffer, name: str, ctype: CType
     ) -> None:
         """Finds the memory that pointers in device memory lead to."""
-        waiting = [(first, buffer, name, _depth(ctype), _only_pointer(ctype))]
+        root = name
+        waiting = [(first, buffer, name, depth_of(ctype), only_pointer(ctype))]
         while waiting:
             table, buffer, name, depth, pointer = waiting.pop()
             if not depth or table in self._tables:
                 continue
             self._tables[table] = buffer
-            words = _words(storage.read(table.contents))
-            addresses, places = np.unique(words, return_index=True)
-            is_likely = (addresses >= _LEAST_ADDRESS) & (addresses < _MOST_ADDRESS)
-            for address, index in zip(
-                addresses[is_likely].tolist(), places[is_likely], strict=True
-            ):
+            for address, index in addresses_in(table.contents):
                 found = self._memory.find(address)
                 if found is None or found.freed is not None:
                     continue
@@ -144,14 +139,11 @@ class Binding:
                 found, its_buffer = self._reach(found, pointer)
                 own_name = f"{name}[{index}]"
                 if not isinstance(ctype, Pointer):
-                    own_name = (
-                        self._memory.name(found)
-                        or f"what {name.partition(' ')[-1] or name} points to"
-                    )
+                    own_name = self._memory.name(found) or f"memory behind {root}"
                 if is_new:
                     packed.references.append(Reference(None, its_buffer, own_name, pointer))
                 waiting.append(
-                    (found, its_buffer, own_name, depth - 1, _only_pointer(pointer.target))
+                    (found, its_buffer, own_name, depth - 1, only_pointer(pointer.target))
                 )
 
     @contextmanager
@@ -174,23 +166,11 @@ class Binding:
             return numbered_start(buffer.window) + misalignment if is_simulated else buffer.address
 
         moves = [(a.address, a.nbytes, own_address(b)) for a, b in self.reached.values()]
-        self._move_pointers(moves)
+        move_pointers(self._tables.values(), moves)
         try:
             yield
         finally:
-            self._move_pointers([(new, nbytes, old) for old, nbytes, new in moves])
-
-    def _move_pointers(self, moves: list[tuple[int, int, int]]) -> None:
-        if not self._tables:
-            return
-        old, sizes, new = np.array(sorted(moves), np.uint64).T
-        for table in self._tables.values():
-            data = storage.read(table)
-            words = _words(data)
-            index = np.maximum(np.searchsorted(old, words, "right") - 1, 0)
-            is_inside = words - old[index] <= sizes[index]
-            words[is_inside] += (new - old)[index[is_inside]]
-            storage.write(table, data)
+            move_pointers(self._tables.values(), [(new, nbytes, old) for old, nbytes, new in moves])
 
     def written(self, writes: Writes) -> set[Allocation]:
         """Of `writable`, what the kernel's code has a store to."""
@@ -207,10 +187,6 @@ def _split(data: bytes) -> Iterator[bytes]:
         yield data[start:position]
 
 
-def _words(data: HostBytes) -> np.ndarray:
-    return data[: len(data) // 8 * 8].view(np.uint64)
-
-
 def _pointers(ctype: CType, offset: int, name: str) -> Iterator[tuple[int, str, Pointer]]:
     if isinstance(ctype, Pointer):
         # The learner never wrote the name of an accessor's field.
@@ -222,19 +198,3 @@ def _pointers(ctype: CType, offset: int, name: str) -> Iterator[tuple[int, str, 
         for index in range(ctype.length):
             at = offset + index * ctype.element.size
             yield from _pointers(ctype.element, at, f"{name}[{index}]")
-
-
-def _depth(ctype: CType) -> float:
-    """How many pointers in a row a value of this type can lead through."""
-    depths = (
-        1 + _depth(leaf.target) if isinstance(leaf, Pointer) else math.inf
-        for leaf in leaves(ctype)
-        if isinstance(leaf, Pointer) or (isinstance(leaf, Opaque) and leaf != VOID)
-    )
-    return max(depths, default=0)
-
-
-def _only_pointer(ctype: CType) -> Pointer:
-    """The type of the pointers inside a type, if they all have the same."""
-    pointers = {leaf for leaf in leaves(ctype) if isinstance(leaf, Pointer)}
-    return pointers.pop() if len(pointers) == 1 else Pointer(VOID)

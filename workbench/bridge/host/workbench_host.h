@@ -31,7 +31,7 @@ namespace workbench {
 bool configure(dim3 grid, dim3 block, size_t shared_bytes = 0, cudaStream_t stream = nullptr);
 
 struct Argument {
-    const volatile void* value;
+    const void* value;
     size_t size;
 };
 
@@ -40,7 +40,9 @@ cudaError_t launch_packed(const void* marker, const Argument* arguments, size_t 
 // `marker` is a static variable of the stub, whose symbol names the kernel and its instance.
 template <class... Parameters>
 void launch(const char* marker, const Parameters&... parameters) {
-    const Argument arguments[] = {{__builtin_addressof(parameters), sizeof parameters}..., {}};
+    // A plain cast, since a pointer to a __restrict__ pointer does not convert by itself.
+    const Argument arguments[] = {
+        {(const void*)__builtin_addressof(parameters), sizeof parameters}..., {}};
     launch_packed(marker, arguments, sizeof...(parameters));
 }
 

@@ -50,14 +50,19 @@ class _Counted(io.TextIOBase):
         if shown := text[:room]:
             if self._process.is_command:
                 self._stream.buffer.write(shown.encode(errors="surrogateescape"))
-            else:
+                self._stream.flush()
+            else:  # A notebook sends it on soon by itself, and limits the number of messages.
                 self._stream.write(shown)
-            self._stream.flush()
             self._is_mid_line = not shown.endswith("\n")
         return len(text)
 
+    def flush(self) -> None:
+        if not self._stream.closed:  # This is also called when the object is collected.
+            self._stream.flush()
+
     def end_line(self) -> None:
         self._stream.write("\n" * self._is_mid_line)
+        self._stream.flush()
         self._is_mid_line = False
 
 

@@ -1,9 +1,9 @@
-"""Builds a source that has a main(), runs it, and reports on the run."""
+"""Builds a source that has a main(), and runs it."""
 
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from workbench.bridge.building.binaries import Binary
 from workbench.bridge.building.foreign import NeedsNvcc, refuse_unbridgeable
@@ -15,11 +15,12 @@ from workbench.bridge.building.sides import Sources, assemble_device_side, impli
 from workbench.bridge.building.slips import device_variables_on_the_host
 from workbench.bridge.building.texts import Texts, host_texts, unchanged_texts
 from workbench.bridge.device.context import Context
-from workbench.bridge.device.problems import Code, Problem, Stop
+from workbench.bridge.device.problems import Stop
 from workbench.bridge.device.runners import ProgramRunner
 from workbench.bridge.programs import crashes
 from workbench.bridge.programs.child import MARGIN, Child
 from workbench.bridge.programs.process import Ended, Flood, Process, TimeIsUp
+from workbench.bridge.programs.reporting import report
 from workbench.bridge.programs.serving import Server
 from workbench.core.errors import Diagnostic, KernelFault, ProgramError, UsageError
 from workbench.core.findings import one_for_each_bug
@@ -30,9 +31,7 @@ from workbench.runtime.steering import STEERING, steered
 DEFAULT_SECONDS = 20.0
 _NAME = "program"
 _LINK_FLAGS = ("-pie", *(f"-Wl,--wrap={name}" for name in ("malloc", "calloc", "realloc", "free")))
-_HOST_CLOCKS = re.compile(r"\b(gettimeofday|clock_gettime|omp_get_wtime|clock|now)\s*\(")
 _INPUT = re.compile(r"\b(cin|stdin|scanf)\b")
-_TIMEOUT_ADVICE = re.compile(r"`with wb\.options\(timeout=([\d.e+]+)\):`")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,48 +165,4 @@ def _run_bridged(assembly: Assembly, binary: Binary, texts: Texts, settings: Set
         context.memory.drop_all()
     if has_ended and (stop := _ending(child.process.popen.returncode)):
         context.problems.add((), stop)
-    if context.timeline.waits and any(map(_HOST_CLOCKS.search, texts.contents.values())):
-        note(
-            "times that the program took with a host clock include "
-            + (
-                "the simulator, and are not GPU times."
-                if gpu is None
-                else "the workbench's checks. Time kernels with events, or run with --nvcc."
-            )
-        )
-    _report(context)
-
-
-def _report(context: Context) -> None:
-    findings = [
-        replace(found, message=_TIMEOUT_ADVICE.sub(r"`--timeout \1`", found.message))
-        for found in context.findings
-    ]
-    faults = [found for found in findings if found.severity == "error"]
-    errors = []
-    for warning in (found for found in findings if found not in faults):
-        print(warning, file=sys.stderr)
-    for problem in context.problems.errors:
-        if problem.is_noticed:
-            cause = replace(problem.diagnostic, severity="warning")
-            print(f"The program checked for this error. Its cause:\n{cause}", file=sys.stderr)
-        else:
-            errors.append(_unnoticed(problem))
-    text = "\n\n".join([*errors, *map(str, faults)])
-    if faults:
-        raise KernelFault(text, faults)
-    if errors:
-        raise ProgramError(text)
-
-
-def _unnoticed(problem: Problem) -> str:
-    if problem.code is Code.SUCCESS:
-        return str(problem.diagnostic)
-    if problem.diagnostic.message.startswith("the launch of"):
-        advice = (
-            "The kernel never ran, and the program never checked. "
-            "Call cudaGetLastError() after a launch."
-        )
-    else:
-        advice = "The call did nothing. Check the error that each CUDA call returns."
-    return f"{problem.diagnostic}\n{advice}"
+    report(context)
