@@ -1,6 +1,5 @@
 """CUDA's error codes, and what host code does when it meets an error of its own."""
 
-
 from workbench.bridge.calls.table import call
 from workbench.bridge.device.context import Context
 from workbench.bridge.device.problems import Code, Stop

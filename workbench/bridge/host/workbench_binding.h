@@ -1,5 +1,5 @@
 // Makes a function callable from Python as one of torch's operators, without pybind11, whose
-// headers would nearly double the time of a build.
+// headers would make a build much slower.
 #pragma once
 #include <torch/library.h>
 
