@@ -1,6 +1,7 @@
 """Whole programs: their results, their bugs, and the ways in which they end."""
 
 import re
+import resource
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -296,6 +297,17 @@ def test_a_bad_ending_gets_a_clear_message(run, name):
         "flood of errors",
     )
     assert len(ran.out + ran.notes) < 1.1 * 2**20
+
+
+def test_a_program_does_not_inherit_a_lifted_stack_limit(run):
+    before = resource.getrlimit(resource.RLIMIT_STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (before[1], before[1]))
+    try:
+        ran = run(in_main(f"puts(argv[1]); {ENDINGS['recursion'][0]}"), arguments=["$HOME; a"])
+    finally:
+        resource.setrlimit(resource.RLIMIT_STACK, before)
+    assert ran.out == "$HOME; a\n"
+    assert "stack overflowed" in str(ran.error)
 
 
 def test_an_endless_kernel_ends_the_program(run, device):

@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import resource
 import selectors
 import socket
 import stat
@@ -17,6 +18,7 @@ from workbench.bridge.building.toolchain import end_group
 from workbench.bridge.device.problems import Stop
 
 _MOST_SHOWN, _MOST_FILED = 1 << 20, 64 << 20
+_STACK_KIB = 8192
 _POLL_SECONDS = 0.05
 _READ_BYTES = 1 << 16
 
@@ -83,7 +85,7 @@ class Process:
         self.most_printed = _MOST_FILED if is_filed else _MOST_SHOWN
         self._out, self._errors = _Counted(self, sys.stdout), _Counted(self, sys.stderr)
         self.popen = subprocess.Popen(
-            command,
+            _with_the_usual_stack(command),
             stdin=None if is_command else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -148,3 +150,11 @@ class Process:
         stream.write(decoder.decode(data, final=not data))
         if not data:
             self._selector.unregister(key.fileobj)
+
+
+def _with_the_usual_stack(command: Sequence[str]) -> Sequence[str]:
+    """A library may have lifted Python's limit, and an endless recursion would take all memory."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_STACK)
+    if 0 <= limit <= _STACK_KIB << 10:
+        return command
+    return ["/bin/sh", "-c", f'ulimit -S -s {_STACK_KIB}; exec "$@"', "sh", *command]
