@@ -14,8 +14,8 @@ from workbench.core.buffers import Buffer, Packed, Reference, as_buffer, is_tens
 from workbench.core.datatypes import SCALAR_OF_DTYPE, Array, CType, Field, Pointer, Struct
 from workbench.core.errors import LaunchError
 from workbench.core.signatures import Parameter, Signature
-from workbench.core.wording import count, describe, listing
-from workbench.runtime.arguments import Arguments
+from workbench.core.wording import describe
+from workbench.runtime.arguments import Arguments, wrong_count
 from workbench.runtime.packing import Mismatch, pack
 
 MOST_32_BIT_BYTES = 1 << 31
@@ -43,14 +43,9 @@ def kinds_of(
     kernel: str, names: Sequence[str], mode: str, values: Sequence[Any]
 ) -> tuple[Kind, ...]:
     if len(values) != len(names):
-        missing = [f"`{name}`" for name in names[len(values) :]]
-        advice = f" Nothing was given for {listing(missing)}." if missing else ""
-        if len(values) == 1 and isinstance(values[0], tuple):
-            advice = " Pass them one by one, not in a tuple."
-        raise LaunchError(
-            f"{kernel}({', '.join(names)}) takes {count(len(names), 'argument')}, "
-            f"but got {len(values)}.{advice}"
-        )
+        is_one_tuple = len(values) == 1 and isinstance(values[0], tuple)
+        advice = " Pass them one by one, not in a tuple." * is_one_tuple
+        raise wrong_count(f"{kernel}({', '.join(names)})", names, len(values), advice)
     kinds = []
     for position, (name, value) in enumerate(zip(names, values, strict=True), 1):
         try:

@@ -1,7 +1,7 @@
 """C++ text as tokens. It never fails, so half-written code can be read too."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -82,6 +82,18 @@ def after_group(tokens: Sequence[Token], opening: int) -> int:
         if depth == 0:
             break
     return index
+
+
+def uses_of(name: str, tokens: Sequence[Token]) -> Iterator[tuple[int, str | None]]:
+    """Each index of a name, with the word before the innermost `(` around it, if there is one."""
+    calls: list[str] = []
+    for index, token in enumerate(tokens):
+        if token.text == "(":
+            calls.append(text_at(tokens, index - 1))
+        elif token.text == ")" and calls:
+            calls.pop()
+        elif token.text == name:
+            yield index, calls[-1] if calls else None
 
 
 def split_at_commas(tokens: Sequence[Token]) -> list[list[Token]]:

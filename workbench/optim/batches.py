@@ -93,7 +93,7 @@ class Batch:
         self, gradients: Gradients, on_device: Sequence[Tensor | None], numbers: Sequence[float]
     ) -> None:
         """`on_device` holds the learning rate, the gradients' scale and the overflow flag."""
-        if len(gradients.missing) == len(self._params):
+        if not gradients.updated:
             return
         if is_being_captured(self._device):
             keep_for_graph(self._chunks, *self._readers, *self._stand_ins.values())
@@ -110,10 +110,7 @@ class Batch:
         for k, stand_in in self._stand_ins.items():
             if self._params[k].grad is not None:
                 self._params[k].copy_(stand_in)
-        updated = self._params
-        if gradients.missing:
-            updated = [own for k, own in enumerate(updated) if k not in gradients.missing]
-        increment_version(updated)
+        increment_version(gradients.updated)
         if self._new:
             self._new = set()
             self._table = self._tensor_table()

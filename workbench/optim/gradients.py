@@ -1,7 +1,7 @@
 """The table of a batch's gradients, which may be new tensors, or None, at every step."""
 
 from array import array
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -23,10 +23,10 @@ class Stale(Exception):
 
 
 class Gradients(NamedTuple):
-    """`missing` holds the positions of the parameters that have none."""
+    """`updated` are the parameters that have one."""
 
     table: Table
-    missing: Collection[int]
+    updated: Sequence[Tensor]
 
 
 def addresses(tensors: Any) -> list[int]:
@@ -54,14 +54,15 @@ class GradientReader:
     def read(self) -> Gradients:
         """The table is sent to the GPU again only if an address has changed."""
         grads: list[Any] = [param.grad for param in self._params]
-        missing: set[int] = set()
+        updated, missing = self._params, set()
         are_usual = self._are_like_usual_ones is not None and self._are_like_usual_ones(*grads)
         may_be_unchanged = are_usual and not self._irregular and all(self._words)
         if may_be_unchanged and are_at(grads, self._words, self._positions):
-            return Gradients(Table(self._resident, partial(list, grads)), missing)
+            return Gradients(Table(self._resident, partial(list, grads)), updated)
         if not are_usual and (are_usual := self._are_usual(grads)):
             self._are_like_usual_ones = likeness_test(grads)
         if not are_usual and (missing := {k for k, grad in enumerate(grads) if grad is None}):
+            updated = [param for k, param in enumerate(self._params) if k not in missing]
             for k in missing:  # Each parameter passes for its gradient, so the rest stay quick.
                 grads[k] = self._params[k]
             are_usual = self._are_usual(grads)
@@ -76,7 +77,7 @@ class GradientReader:
             grads[k], words[k] = NULL, 0
         if words != self._words:
             self._words, self._resident = words, self._table_of(words)
-        return Gradients(Table(self._resident, partial(list, grads)), missing)
+        return Gradients(Table(self._resident, partial(list, grads)), updated)
 
     def _table_of(self, words: list[int]) -> ResidentTable:
         return ResidentTable(array("Q", words).tobytes(), self._gpu)

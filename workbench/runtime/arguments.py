@@ -1,5 +1,6 @@
 """Checks a call's arguments against a kernel's signature, and finds where they live."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,12 +20,7 @@ class Arguments:
 def bind(signature: Signature, values: tuple[Any, ...]) -> Arguments:
     parameters = signature.parameters
     if len(values) != len(parameters):
-        missing = [f"`{parameter.name}`" for parameter in parameters[len(values) :]]
-        advice = f" Nothing was given for {listing(missing)}." if missing else ""
-        raise LaunchError(
-            f"{signature} takes {count(len(parameters), 'argument')}, "
-            f"but got {len(values)}.{advice}"
-        )
+        raise wrong_count(str(signature), [parameter.name for parameter in parameters], len(values))
     packed = []
     for position, (parameter, value) in enumerate(zip(parameters, values, strict=True), 1):
         try:
@@ -32,6 +28,12 @@ def bind(signature: Signature, values: tuple[Any, ...]) -> Arguments:
         except Mismatch as mismatch:
             raise LaunchError(f"{signature.name}, argument {position}: {mismatch}") from None
     return on_one_device(signature.name, packed)
+
+
+def wrong_count(subject: str, names: Sequence[str], given: int, advice: str = "") -> LaunchError:
+    if not advice and given < len(names):
+        advice = f" Nothing was given for {listing(f'`{name}`' for name in names[given:])}."
+    return LaunchError(f"{subject} takes {count(len(names), 'argument')}, but got {given}.{advice}")
 
 
 def on_one_device(kernel: str, packed: list[Packed]) -> Arguments:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from workbench.bridge.building.edits import Edit
-from workbench.compiler.tokens import Token, after_group, text_at
+from workbench.compiler.tokens import Token, after_group, text_at, uses_of
 
 # Given the tokens and an index, what goes in that token's place, if anything.
 Rename = Callable[[Sequence[Token], int], str | None]
@@ -51,16 +51,10 @@ def line_at_run_time(tokens: Sequence[Token], index: int) -> str | None:
 
 def needs_constant_line(tokens: Sequence[Token], macros: Collection[str]) -> bool:
     """Whether a `__LINE__` is anything but an argument of a function, or printed."""
-    enclosing = [""]
-    for index, token in enumerate(tokens):
-        before = text_at(tokens, index - 1)
-        if token.text == "(":
-            enclosing.append(before)
-        elif token.text == ")" and enclosing[1:]:
-            enclosing.pop()
-        elif token.text == "__LINE__" and (before not in (",", "<<") or enclosing[-1] in macros):
-            return True
-    return False
+    return any(
+        text_at(tokens, index - 1) not in (",", "<<") or call in macros
+        for index, call in uses_of("__LINE__", tokens)
+    )
 
 
 def inside_python(tokens: Sequence[Token], index: int) -> str | None:

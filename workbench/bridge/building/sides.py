@@ -67,6 +67,10 @@ def host_functions(source: SourceFile) -> Iterator[Declaration]:
             yield found
 
 
+def heading(function: Declaration) -> str:
+    return spelled(list(takewhile(lambda token: token.text != "{", function.tokens)))
+
+
 def has_main(source: SourceFile) -> bool:
     return "main" in source.text and any(f.qualified_name == "main" for f in host_functions(source))
 
@@ -78,7 +82,7 @@ def tensor_functions(source: SourceFile) -> list[Declaration]:
     return [
         found
         for found in functions
-        if _TENSOR.search(spelled(list(takewhile(lambda token: token.text != "{", found.tokens))))
+        if _TENSOR.search(heading(found))
         and ("torch" in source.text or "at::" in source.text)
         and not (found.template_parameters or found.is_out_of_class_member or found.is_macro_call)
         and not any("*" in spelled(parameter) for parameter in found.parameters)

@@ -6,7 +6,7 @@ from workbench.bridge.building.launches import callee_names
 from workbench.compiler.builds import Build
 from workbench.compiler.failures import error_from
 from workbench.compiler.splitter import HostPiece
-from workbench.compiler.tokens import Token, text_at
+from workbench.compiler.tokens import Token, text_at, uses_of
 from workbench.compiler.unit import Unit
 from workbench.core.errors import Diagnostic
 from workbench.core.findings import Severity
@@ -51,21 +51,15 @@ def device_variables_on_the_host(build: Build) -> Iterator[Diagnostic]:
 
 def _plain_use(piece: HostPiece, name: str, unit: Unit) -> Token | None:
     """None also if the function may have a variable of its own with that name."""
-    tokens, calls, uses = piece.tokens, [""], []
-    for index, token in enumerate(tokens):
-        before = text_at(tokens, index - 1)
-        if token.text == "(":
-            calls.append(before)
-        elif token.text == ")" and calls[1:]:
-            calls.pop()
-        elif token.text == name and before not in (".", "->", "sizeof"):
-            if _may_declare(tokens, index, is_in_a_call=bool(calls[1:])):
-                return None
-            takes_symbols = (
-                "Symbol" in own or own in ("sizeof", "decltype") or own in unit.split.macros
-                for own in calls[-1:]
-            )
-            uses += [] if any(takes_symbols) or calls[-1] in unit.split.neutral_names else [token]
+    tokens, uses = piece.tokens, []
+    may_take_symbols = {"sizeof", "decltype", *unit.split.macros, *unit.split.neutral_names}
+    for index, call in uses_of(name, tokens):
+        if text_at(tokens, index - 1) in (".", "->", "sizeof"):
+            continue
+        if _may_declare(tokens, index, is_in_a_call=call is not None):
+            return None
+        if call is None or not ("Symbol" in call or call in may_take_symbols):
+            uses.append(tokens[index])
     return uses[0] if uses else None
 
 

@@ -13,7 +13,7 @@ from workbench.runtime.shapes import parse_shape, require_fit
 
 
 class FailedLaunch(Failure):
-    """`has_no_work` if the grid is empty and so is every pointer, as for empty tensors."""
+    """`has_no_work` if the grid is empty and a pointer is null, as for an empty tensor."""
 
     has_no_work = False
 

@@ -21,7 +21,7 @@ _CALL_SECONDS = 1e-7
 
 @dataclass(frozen=True)
 class Moment:
-    """`waits` is how many there had been, if a kernel was running, and `copies` likewise."""
+    """`waits` and `copies` count those so far. `waits` is None if no kernel was running."""
 
     seconds: float
     waits: int | None

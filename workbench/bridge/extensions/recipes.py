@@ -6,7 +6,7 @@ import sysconfig
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -16,10 +16,9 @@ from workbench.bridge.building.host_compiler import Recipe, including
 from workbench.bridge.building.nvcc import build_with_nvcc
 from workbench.bridge.building.options import BuildOptions
 from workbench.bridge.building.renames import inside_python, without_a_gpu
-from workbench.bridge.building.sides import Sources, host_functions, implied_cuda_headers
+from workbench.bridge.building.sides import Sources, heading, host_functions, implied_cuda_headers
 from workbench.bridge.building.texts import host_texts, unchanged_texts
 from workbench.compiler.declarations import Declaration
-from workbench.compiler.templates import spelled
 from workbench.compiler.tokens import names_in
 from workbench.compiler.unit import Unit
 from workbench.core.cache import cache_key
@@ -64,11 +63,7 @@ def needs_pybind(plan: Plan, unit: Unit) -> bool:
     """Whether the source names it, or a function has a type that torch's operators lack."""
     tokens = [token for file in unit.files for token in file.lexed.code]
     has_py = any((scope.text, colons.text) == ("py", "::") for scope, colons in pairwise(tokens))
-    heads = (
-        spelled(list(takewhile(lambda token: token.text != "{", found.tokens)))
-        for name, found in plan.definitions.items()
-        if name in plan.functions
-    )
+    heads = (heading(found) for name, found in plan.definitions.items() if name in plan.functions)
     return has_py or bool(names_in(tokens) & _PYBIND_NAMES) or any(map(_ONLY_PYBIND.search, heads))
 
 
