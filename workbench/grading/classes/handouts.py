@@ -1,6 +1,8 @@
 """`workbench handout`: each assignment's notebooks, and the wheel that they install."""
 
 import json
+import re
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +12,34 @@ from workbench.core.wording import listing
 from workbench.grading.cells import exercise_named
 from workbench.grading.classes.courses import Assignment, Course
 from workbench.grading.classes.marks import spelled
-from workbench.grading.classes.wheels import write_wheel
+from workbench.grading.classes.wheels import issue_wheel, version_of
 from workbench.grading.exercises import Exercise
 from workbench.grading.tasks import answer_cell, task_markdown
 
 Cell = dict[str, Any]
-_NO_SOURCE = 'SOURCE = ""'
+_NEXT = re.compile(r"\s*^Next: \[[^]]*\]\((?P<target>[^)]*)\)\.$", re.MULTILINE)
+# Code is matched so that it is passed over: `kernel[grid, block](x)` looks like a link.
+_CODE_OR_LINK = re.compile(
+    r"(?P<ticks>`+|~~~+)[\s\S]*?(?P=ticks)"
+    r"|(?<![\w\]>)])!?\[(?P<text>[^][]*)\]\((?P<target><[^>]*>|[^\s()]+)(\s+\"[^\"]*\")?\)"
+)
+_NO_FILE = re.compile(r"<?(#|//|[a-zA-Z][\w+.-]*:)")
 
 
 def write_handout(course: Course, assignments: list[Assignment], folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
-    written = [write_wheel(course, folder)]
+    written = [wheel := issue_wheel(course, folder)]
+    settings = {"SOURCE": course.source, "MADE_WITH": version_of(wheel)}
     for assignment in assignments:
         (folder / assignment.name / f"{assignment.name}_exercises.ipynb").unlink(missing_ok=True)
-        for name, notebook in _notebooks(course, assignment).items():
+        notebooks = _notebooks(course, assignment)
+        for name, notebook in notebooks.items():
+            _fill_in(_set_up_cell(notebook), settings)
             for number, cell in enumerate(notebook["cells"]):
                 cell["id"] = f"cell-{number}"
+                if cell["cell_type"] == "markdown":
+                    text = _linking_only_to(notebooks, "".join(cell["source"]))
+                    cell["source"] = text.splitlines(keepends=True)
             written.append(folder / assignment.name / name)
             write_whole(written[-1], json.dumps(notebook, indent=1, ensure_ascii=False) + "\n")
     return written
@@ -34,7 +48,7 @@ def write_handout(course: Course, assignments: list[Assignment], folder: Path) -
 def _notebooks(course: Course, assignment: Assignment) -> dict[str, Any]:
     notebooks, lessons, left = {}, lesson_paths(), dict(assignment.points)
     for number in assignment.lessons:
-        notebook = notebooks[lessons[number].name] = _lesson(course, lessons[number])
+        notebook = notebooks[lessons[number].name] = _lesson(lessons[number])
         cells, graded = notebook["cells"], dict[str, float]()
         for place, cell in enumerate(cells):
             if cell["cell_type"] == "code" and (name := exercise_named("".join(cell["source"]))):
@@ -43,25 +57,47 @@ def _notebooks(course: Course, assignment: Assignment) -> dict[str, Any]:
                 graded |= {name: left.pop(name)} if name in left else {}
         cells.insert(1, _instructions(course, assignment, graded))
     if left:
-        notebook = notebooks[f"{assignment.name}_exercises.ipynb"] = _lesson(course, lessons[1])
-        set_up = next(cell for cell in notebook["cells"] if cell["cell_type"] == "code")
+        notebook = notebooks[f"{assignment.name}_exercises.ipynb"] = _lesson(lessons[1])
         notebook["cells"] = [
             _cell("markdown", f"# {assignment.title}: exercises"),
             _instructions(course, assignment, left),
-            set_up,
+            _set_up_cell(notebook),
             _cell("code", "%load_ext workbench"),
             *(cell for name in left for cell in _exercise_cells(course.exercises[name])),
         ]
     return notebooks
 
 
-def _lesson(course: Course, path: Path) -> Any:
-    notebook = json.loads(path.read_text(encoding="utf-8"))
-    set_up = next(cell for cell in notebook["cells"] if cell["cell_type"] == "code")
-    set_up["source"] = [
-        line.replace(_NO_SOURCE, f'SOURCE = "{course.source}"') for line in set_up["source"]
-    ]
-    return notebook
+def _lesson(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def _set_up_cell(notebook: Any) -> Cell:
+    return next(cell for cell in notebook["cells"] if cell["cell_type"] == "code")
+
+
+def _fill_in(cell: Cell, settings: dict[str, str]) -> None:
+    for name, value in settings.items():
+        empty, filled = f'{name} = ""', f'{name} = "{value}"'
+        cell["source"] = [line.replace(empty, filled) for line in cell["source"]]
+
+
+def _linking_only_to(files: Container[str], markdown: str) -> str:
+    """Another assignment's notebooks count as absent, since each folder is given out by itself."""
+
+    def is_there(link: re.Match[str]) -> bool:
+        target = link["target"]
+        return bool(_NO_FILE.match(target)) or target.strip("<>").partition("#")[0] in files
+
+    def kept_or_plain(found: re.Match[str]) -> str:
+        if found["ticks"] or is_there(found):
+            return found[0]
+        # A lesson's title would run into its sentence.
+        return f"*{found['text']}*" if found["target"].endswith(".ipynb") else found["text"]
+
+    # The course may leave that lesson out, so it is not promised.
+    markdown = _NEXT.sub(lambda found: found[0] if is_there(found) else "", markdown)
+    return _CODE_OR_LINK.sub(kept_or_plain, markdown)
 
 
 def _instructions(course: Course, assignment: Assignment, graded: dict[str, float]) -> Cell:
