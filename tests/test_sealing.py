@@ -47,6 +47,8 @@ def build(text):
         '#define JOIN(a, b) a##b\n#if JOIN(__has_, include)("FILE")\n#endif',
         '#include <cub/cub.cuh>\n#if _CCCL_PP_CAT(__has_, include)("FILE")\n#endif',
         '#define JOIN(a, b) a##b\n#if JOIN(_, _has_include)("FILE")\n#endif',
+        '#define JOIN(a, b, c, d) a##b##c##d\n#if JOIN(_, _h, as_i, nclude)("FILE")\n#endif',
+        '#include <cub/cub.cuh>\n#if _CCCL_PP_CAT(_CCCL_HAS_, INCLUDE)("FILE")\n#endif',
     ],
 )
 def test_no_spelling_reaches_a_file(spelling, tmp_path, monkeypatch):
@@ -66,6 +68,9 @@ def test_no_spelling_reaches_a_file(spelling, tmp_path, monkeypatch):
         '// #include "mine.h"\n// step #1, line #2\n#define TWICE(a) \\\n    (2 * (a))',
         "// ## Step 1\n/*\n# 1. The index\n*/\n__device__ void f() { for (int _ = 0; _ < 2; ++_) {} }",
         "#define NAMED(a) a##_kernel\n#if 1\n#pragma once\n#endif",
+        "#include <cuda_fp16.h>\n__device__ void f(int __, int h, int e) { for (int _ = 0; _ < 1; ++_) {} }",
+        '/*\n#include "mine.h"\n  # import x\n#line 3\n*/\n// __has_include, */ #include <a>',
+        "#define ONE /* # of them,\n #include <a> */ 1\n__device__ int one = ONE;",
     ],
 )
 def test_ordinary_directives_are_allowed(text):

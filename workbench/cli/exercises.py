@@ -12,6 +12,9 @@ from workbench.core.errors import UsageError, WorkbenchError
 from workbench.core.wording import count
 
 Name = Annotated[str, typer.Argument(metavar="EXERCISE", help="Its name, or its folder.")]
+Encoding = Annotated[
+    str | None, typer.Option(help="Of files that are not Unicode, such as cp1251 or cp932.")
+]
 _LISTING = "workbench list"
 
 
@@ -62,16 +65,19 @@ def check(
     name: Name,
     file: Annotated[Path, typer.Argument(help="Your answer.", exists=True, dir_okay=False)],
     seed: Annotated[int, typer.Option(min=0, help="Other random inputs.")] = 0,
+    encoding: Encoding = None,
 ) -> None:
     """Judge an answer to an exercise."""
     from workbench.compiler.includes import read_source
+    from workbench.core.decoding import known_encoding
     from workbench.grading.catalogue import find_exercise
     from workbench.grading.cells import without_magic
     from workbench.grading.practice import check_answer
 
     with exiting_on_errors():
         exercise = find_exercise(name, _LISTING)
-        verdict, _ = check_answer(exercise, without_magic(read_source(file).text), seed)
+        source = read_source(file, known_encoding(encoding) if encoding else "")
+        verdict, _ = check_answer(exercise, without_magic(source.text), seed)
     moves = () if verdict else (f"For a hint: workbench hint {name}",)
     print(replace(verdict, next_moves=moves))
     raise typer.Exit(0 if verdict else 1)

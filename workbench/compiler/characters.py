@@ -1,5 +1,6 @@
 """Characters that look like C++ and are not: from web pages, PDFs and other keyboards."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterator
 
@@ -24,6 +25,7 @@ _LOOK_ALIKES = {
     "\u300b": ">",
 }
 _MEANT = {character: meant for group, meant in _LOOK_ALIKES.items() for character in group}
+_CARRIED_ON = re.compile(r"\\\n[ \t]*(?!//)\S")
 
 
 def stray_characters(file: ResolvedFile, hidden: Collection[Token]) -> Iterator[Diagnostic]:
@@ -49,6 +51,26 @@ def stray_characters(file: ResolvedFile, hidden: Collection[Token]) -> Iterator[
             column,
             file.source.line(line),
             hint,
+        )
+
+
+def swallowed_lines(file: ResolvedFile) -> Iterator[Diagnostic]:
+    """A warning for each // comment that a backslash carries on into a line of code."""
+    for comment in file.lexed.comments:
+        if not comment.text.startswith("//") or not (found := _CARRIED_ON.search(comment.text)):
+            continue
+        # The lines of a macro that was commented out belong to the comment on purpose.
+        if re.match(r"//\s*#\s*define", comment.text):
+            continue
+        line, column = file.source.position(comment.start + found.start())
+        yield Diagnostic(
+            "warning",
+            f"this comment ends in a backslash, so line {line + 1} is part of it and is not run",
+            file.source.name,
+            line,
+            column,
+            file.source.line(line),
+            "In C++ a backslash at the end of a line joins the next line to it. Delete it.",
         )
 
 

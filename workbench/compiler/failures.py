@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from workbench.compiler.characters import stray_characters
+from workbench.compiler.characters import stray_characters, swallowed_lines
 from workbench.compiler.diagnostics import LogEntry, read_log, to_diagnostic
 from workbench.compiler.hints import with_hint
 from workbench.compiler.mangling import qualified_name
@@ -24,7 +24,11 @@ _THREAD_USES = ("threadIdx.", "blockIdx.", "__syncthreads(")
 def warnings_in(log: str, unit: Unit) -> list[Diagnostic]:
     found = (to_diagnostic(entry, unit.sources) for entry in read_log(log, unit.sources))
     kept = (warning for warning in dict.fromkeys(found) if not _is_used_elsewhere(warning, unit))
-    return [with_hint(warning, unit, []) for warning in kept]
+    return [*_swallowed(unit), *(with_hint(warning, unit, []) for warning in kept)]
+
+
+def _swallowed(unit: Unit) -> list[Diagnostic]:
+    return [found for file in unit.files for found in swallowed_lines(file)]
 
 
 def _is_used_elsewhere(warning: Diagnostic, unit: Unit) -> bool:
@@ -49,7 +53,8 @@ def compile_error(log: str, unit: Unit, set_aside: list[HostPiece], instance: st
             if line not in by_line or (diagnostic.hint and not by_line[line].hint):
                 by_line[line] = diagnostic
         errors = list(by_line.values())
-    return error_from(errors or [Diagnostic("error", log.strip())], instance)
+    errors = errors or [Diagnostic("error", log.strip())]
+    return error_from([*_swallowed(unit)[:1], *errors], instance)
 
 
 def require_kernel_keywords(unit: Unit) -> None:

@@ -12,8 +12,10 @@ from pathlib import Path, PurePosixPath
 from workbench.compiler.nvrtc import MAIN_PATH
 from workbench.compiler.tokens import Lexed, Token, lex, text_at
 from workbench.compiler.toolkit import find_toolkit
+from workbench.core.decoding import decode_source
 from workbench.core.errors import CompileError
-from workbench.core.sources import SourceFile, decode, normalise
+from workbench.core.sources import SourceFile
+from workbench.core.wording import note
 
 STAND_IN_FOLDER = Path(__file__).parent / "headers"
 MAX_SOURCE_BYTES = 2 << 20
@@ -68,7 +70,7 @@ class ResolvedFile:
     includes: list[Include] = field(default_factory=list)
 
 
-def read_source(path: Path) -> SourceFile:
+def read_source(path: Path, encoding: str = "") -> SourceFile:
     try:
         if not path.is_file():
             raise CompileError(f"There is no file {str(path)!r} (the folder is {Path.cwd()}).")
@@ -77,7 +79,10 @@ def read_source(path: Path) -> SourceFile:
     except OSError as error:
         raise CompileError(f"{path} could not be read: {error.strerror}.") from error
     require_small(len(data), str(path))
-    return SourceFile(path.name, normalise(decode(data)))
+    decoded = decode_source(data, encoding)
+    if not encoding and (remark := decoded.remark(path)):
+        note(f"{remark} If its comments or strings look wrong, save it as UTF-8.")
+    return SourceFile(path.name, decoded.text)
 
 
 def require_small(size: int, name: str) -> None:

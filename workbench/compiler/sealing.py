@@ -1,11 +1,13 @@
 """Keeps a source that is not trusted from reading files, which NVRTC has no option for.
 
 Allowed headers are included ahead of the source, where its macros cannot steer them, and their
-directives are removed. What is left may then hold no include at all. That check does not rely on
-knowing where comments and strings end, since NVRTC might disagree.
+directives are removed, as is whatever in a comment looks like one. What is left may then hold no
+include at all. That check does not rely on knowing where comments and strings end, since NVRTC
+might disagree.
 """
 
 import re
+from collections.abc import Iterable
 from typing import NoReturn
 
 from workbench.compiler.includes import (
@@ -16,7 +18,7 @@ from workbench.compiler.includes import (
     stand_in_for,
 )
 from workbench.compiler.nvrtc import MAIN_PATH
-from workbench.compiler.tokens import lex, text_at
+from workbench.compiler.tokens import Token, lex, names_in, text_at
 from workbench.core.errors import CompileError, Diagnostic
 from workbench.core.sources import SourceFile
 
@@ -37,7 +39,8 @@ _DIRECTIVE = re.compile(
     rf"(?:^|\*/){_BLANK}(?:#|%:){_BLANK}(?:/\*|include|import|embed|line\b|\d+{_BLANK}\")",
     re.MULTILINE,
 )
-_FILE_TEST = re.compile(r"has_(include|embed)", re.IGNORECASE)
+_FILE_TESTS = ("has_include", "has_embed")
+_FILE_TEST = re.compile("|".join(_FILE_TESTS), re.IGNORECASE)
 # Compilers differ on whether spaces may follow the backslash.
 _SPLICES = (re.compile(r"\\\n"), re.compile(rf"\\{_BLANK}\n"))
 
@@ -67,22 +70,45 @@ def resolve_sealed(main: SourceFile) -> tuple[ResolvedFile, tuple[str, ...]]:
     return file, tuple(headers)
 
 
+def with_harmless_comments(text: str, comments: Iterable[Token]) -> str:
+    """Without the characters that could start a directive or a file test, if NVRTC saw code."""
+    characters = list(text)
+    for comment in comments:
+        characters[comment.start : comment.end] = re.sub(
+            "[#%_]", " ", text[comment.start : comment.end]
+        )
+    return "".join(characters)
+
+
 def require_no_files(text: str, source: SourceFile, has_headers: bool) -> None:
     """`text` is exactly what NVRTC will be given for `source`."""
     for splice in _SPLICES:
         joined = _joined(text, splice)
         if found := _DIRECTIVE.search(joined) or _FILE_TEST.search(joined):
             line = joined.count("\n", 0, found.start()) + 1
-            _refuse(source, line, "this could name a file; reword it, even if it is in a comment")
+            _refuse(source, line, "this could name a file")
         tokens = lex(joined).tokens
-        # Pasting, by its own macros or a header's, could put together what was looked for above.
-        starts = [token for token in tokens if "__has_include".startswith(token.text)]
         marks = (
             joined[token.start : token.start + 4] for token in tokens if token.kind == "symbol"
         )
-        if starts and (has_headers or any(mark.startswith(("##", "%:%:")) for mark in marks)):
-            line = joined.count("\n", 0, starts[0].start) + 1
-            _refuse(source, line, f"`{starts[0].text}` cannot be a name here; choose another")
+        # Pasting, by its own macros or a header's, could put together what was looked for above.
+        if has_headers or any(mark.startswith(("##", "%:%:")) for mark in marks):
+            for start in filter(None, (_first_piece(word, tokens) for word in _FILE_TESTS)):
+                line = joined.count("\n", 0, start.start) + 1
+                _refuse(source, line, f"`{start.text}` cannot be a name here; choose another")
+
+
+def _first_piece(word: str, tokens: list[Token]) -> Token | None:
+    """A name that ends with the start of `word`, if other names can spell the rest of it."""
+    names = {name.casefold() for name in names_in(tokens)}
+    cuts = [len(word)]
+    for cut in reversed(range(1, len(word))):
+        if any(word[cut:later] in names for later in cuts):
+            cuts.append(cut)
+    starts = tuple(word[:cut] for cut in cuts)
+    return next(
+        (t for t in tokens if t.kind == "name" and t.text.casefold().endswith(starts)), None
+    )
 
 
 def _joined(text: str, splice: re.Pattern[str]) -> str:

@@ -9,7 +9,7 @@ _TOKEN = re.compile(
     r"""
       (?P<newline>\n)
     | (?P<space>(?:[ \t\f\v]|\\\n)+)
-    | (?P<comment>//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z))
+    | (?P<comment>//(?:\\\n|[^\n])*|/\*.*?(?:\*(?:\\\n)*/|\Z))
     | (?P<string>(?:u8|[uUL])?R"(?P<tag>[^\s()\\]{0,16})\(.*?(?:\)(?P=tag)"|\Z)
         |"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n]){1,10}')
     | (?P<number>\.?\d(?:[eEpP][+-]|'\w|[\w.])*)
@@ -33,10 +33,11 @@ class Token(NamedTuple):
 
 @dataclass(frozen=True)
 class Lexed:
-    """A file without its comments. Each directive is a list of tokens that starts with `#`."""
+    """Each directive is a list of tokens that starts with `#`. `tokens` leaves out comments."""
 
     code: list[Token]
     directives: list[list[Token]]
+    comments: list[Token]
 
     @property
     def tokens(self) -> list[Token]:
@@ -46,18 +47,21 @@ class Lexed:
 def lex(text: str) -> Lexed:
     code: list[Token] = []
     directives: list[list[Token]] = []
+    comments: list[Token] = []
     current, at_line_start = code, True
     for match in _TOKEN.finditer(text):
         kind = match.lastgroup or ""
         if kind == "newline":
             current, at_line_start = code, True
-        elif kind not in ("space", "comment"):
+        elif kind == "comment":
+            comments.append(Token(kind, match[0], match.start()))
+        elif kind != "space":
             if at_line_start and match[0] == "#":
                 current = []
                 directives.append(current)
             current.append(Token(kind, match[0], match.start()))
             at_line_start = False
-    return Lexed(code, directives)
+    return Lexed(code, directives, comments)
 
 
 def names_in(tokens: Iterable[Token]) -> set[str]:

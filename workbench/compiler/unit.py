@@ -9,7 +9,7 @@ from pathlib import Path
 
 from workbench.compiler.flags import Flags
 from workbench.compiler.includes import ResolvedFile, require_small, resolve
-from workbench.compiler.sealing import require_no_files, resolve_sealed
+from workbench.compiler.sealing import require_no_files, resolve_sealed, with_harmless_comments
 from workbench.compiler.splitter import HostPiece, Split, split_sides
 from workbench.compiler.tokens import blank, lex, names_in
 from workbench.core.sources import SourceFile
@@ -47,9 +47,10 @@ class Unit:
 
     def texts(self, set_aside: Collection[HostPiece]) -> dict[str, str]:
         """What NVRTC compiles. Every line keeps its number."""
-        texts = {file.path: _device_text(file, set_aside) for file in self.files}
+        is_sealed = self.sealed_headers is not None
+        texts = {file.path: _device_text(file, set_aside, is_sealed) for file in self.files}
         # Blanking host code can uncover a directive, so it is this text that must be checked.
-        for file in self.files if self.sealed_headers is not None else ():
+        for file in self.files if is_sealed else ():
             require_no_files(texts[file.path], file.source, bool(self.implied_headers("")))
         return texts
 
@@ -81,7 +82,7 @@ def prepare_sealed(main: SourceFile) -> Unit:
     return Unit((file,), (), Flags(), split_sides([file], []), sealed_headers=headers)
 
 
-def _device_text(file: ResolvedFile, set_aside: Collection[HostPiece]) -> str:
+def _device_text(file: ResolvedFile, set_aside: Collection[HostPiece], is_sealed: bool) -> str:
     hidden = {token for piece in set_aside if piece.path == file.path for token in piece.tokens}
     # NVRTC refuses the mark on a lambda, which inside a kernel says nothing new.
     marks = {
@@ -90,6 +91,8 @@ def _device_text(file: ResolvedFile, set_aside: Collection[HostPiece]) -> str:
         if (before.text, mark.text) == ("]", "__device__")
     }
     text = blank(file.source.text, hidden | marks)
+    if is_sealed:
+        text = with_harmless_comments(text, file.lexed.comments)
     for include in reversed(file.includes):
         if include.replacement is not None and include.tokens[0] not in hidden:
             start, end = include.tokens[0].start, include.tokens[-1].end

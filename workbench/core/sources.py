@@ -1,6 +1,5 @@
 """A learner's source text, and excerpts of it for messages."""
 
-import codecs
 import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -67,28 +66,3 @@ def normalise(text: str) -> str:
     text = text.removeprefix("\ufeff").removesuffix("\x1a")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.encode("utf-8", "replace").decode()
-
-
-def decode(data: bytes) -> str:
-    """A source file's text, in any encoding that editors commonly save.
-
-    Code is ASCII in all of them, so a wrong guess can only garble comments and strings.
-    """
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32", "replace")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if data.count(0) > len(data) // 4:
-        little_endian = data[1::2].count(0) > data[::2].count(0)
-        return data.decode("utf-16-le" if little_endian else "utf-16-be", "replace")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        pass
-    # GB2312 first: full GBK would swallow the ASCII character after a Western accent.
-    for encoding in ("gb2312", "cp1252", "gb18030"):
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return data.decode("latin-1")

@@ -14,10 +14,10 @@ from pydantic import (
     model_validator,
 )
 
+from workbench.core.decoding import decode_source
 from workbench.core.errors import ExerciseError
 from workbench.core.findings import Kind
-from workbench.core.sources import decode, normalise
-from workbench.core.wording import closest, listing
+from workbench.core.wording import closest, listing, note
 from workbench.grading.budgets import MEASURES
 
 FORMAT = 1
@@ -111,7 +111,10 @@ def read_text(path: Path) -> str:
         raise ExerciseError(f"{path} could not be read: {error.strerror}.") from None
     if len(data) > _MOST_BYTES:
         raise ExerciseError(f"{path} is larger than {_MOST_BYTES >> 20} MiB, which is the limit.")
-    return normalise(decode(data))
+    decoded = decode_source(data)
+    if remark := decoded.remark(path):
+        note(f"{remark} If that is wrong, save it as UTF-8.")
+    return decoded.text
 
 
 def read_toml(path: Path, model: type[_Model], newest_format: int) -> _Model:

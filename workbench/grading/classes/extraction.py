@@ -11,7 +11,8 @@ from typing import Any
 
 from workbench.compiler.sealing import MAX_SEALED_BYTES
 from workbench.compiler.tokens import lex
-from workbench.core.sources import decode, normalise
+from workbench.core.decoding import decode_source
+from workbench.core.sources import normalise
 from workbench.core.wording import closest, listing
 from workbench.grading.cells import exercise_named, without_magic
 from workbench.grading.classes.submissions import Handed, handed
@@ -94,7 +95,7 @@ class _Reader:
             elif suffix == ".zip":
                 self._read_zip(file, depth)
             else:
-                text = normalise(decode(self._counted(file)))
+                text = decode_source(self._counted(file)).text
                 is_notebook = suffix == ".ipynb" or (text.lstrip()[:1] == "{" and '"cells"' in text)
                 (self._read_notebook if is_notebook else self._read_source)(file, text)
         except Unreadable as reason:

@@ -4,8 +4,8 @@ import csv
 import io
 from pathlib import Path
 
+from workbench.core.decoding import decode
 from workbench.core.errors import UsageError
-from workbench.core.sources import decode
 
 _MOST_BYTES = 64 << 20
 
@@ -19,7 +19,7 @@ def read_rows(path: Path) -> list[tuple[int, list[str]]]:
         raise UsageError(f"{path} could not be read: {error.strerror}.") from None
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")) or len(data) > _MOST_BYTES:
         raise UsageError(f"{path} is not a CSV file of a usual size. Save it as CSV.")
-    text = decode(data).removeprefix("\ufeff")
+    text = decode(data).text.removeprefix("\ufeff")
     # Names such as "Doe, Jane" hold commas, so a tie goes to the other separators.
     try:
         separator = max(
