@@ -190,3 +190,28 @@ def test_a_gpu_adds_a_timed_run_and_never_changes_the_score():
     assert (serial.points, bool(serial.gpu_run)) == (80, True)
     assert checked("y[i] = x[i] * x[i];").gpu_run == ""
     assert checked("if (i < n) y[i] = __reduce_add_sync(~0u, 1);").reasons == ("compile",)
+
+
+SWAPPING_ADD = """
+__device__ void add(float* total, float value) {
+    int seen = *(int*)total, expected;
+    do {
+        expected = seen;
+        seen = atomicCAS((int*)total, expected, __float_as_int(__int_as_float(expected) + value));
+    } while (seen != expected);
+}
+"""
+
+
+@pytest.mark.parametrize("name", ["array_sum", "dot_product"])
+def test_a_compare_and_swap_for_each_block_counts_as_one_atomic(name):
+    exercise = find_exercise(name, "")
+    solution = (exercise.folder / "solution.cu").read_text()
+    verdicts = [
+        judge(exercise, SourceFile("", text))[0]
+        for text in (solution, SWAPPING_ADD + solution.replace("atomicAdd", "add"))
+    ]
+    plain, swapping = ({r.limit.counter: r.value for r in found.readings} for found in verdicts)
+    assert verdicts[1].points == 100
+    for counter in ("most_atomics_on_one_address", "most_additions_in_one_thread"):
+        assert swapping[counter] == plain[counter]

@@ -33,10 +33,14 @@ class _Runs:
 
 
 class CountingObserver(Observer):
+    """Without `counts_retries`, a turn of a loop whose compare-and-swap fails is no work."""
+
     wants_accesses = True
 
-    def __init__(self, main_path: str) -> None:
+    def __init__(self, main_path: str, counts_retries: bool = True) -> None:
         self._main_path = main_path
+        self._counts_retries = counts_retries
+        self._latest_runs: _Runs | None = None
         self._by_line: dict[int | None, Any] = defaultdict(Counter)
         self._peaks: dict[int | None, Any] = defaultdict(Counter)
         self._runs: dict[tuple[int, BasicBlock], _Runs] = {}
@@ -79,6 +83,7 @@ class CountingObserver(Observer):
                 np.zeros(group.batch.warp_count, np.int64),
                 np.zeros(group.batch.size, np.int64) if has_flops else None,
             )
+        self._latest_runs = runs
         runs.by_warp[group.distinct_warps] += 1
         runs.threads += group.count
         if runs.by_lane is not None:
@@ -155,10 +160,22 @@ class CountingObserver(Observer):
         elif access.offsets.ndim:
             counts["shared_bank_conflicts"] += _bank_conflicts(access, warps)
 
-    def _count_atomics(self, access: Access, line: int | None) -> None:
+    def on_failed_swap(self, access: Access) -> None:
+        """Takes back what was counted for the attempt, and the arithmetic that led to it."""
+        if self._counts_retries or access.region.space not in ("global", "shared"):
+            return
+        line, lanes = self._line(access.group.frame, access.site.instruction), access.lanes
+        self._lane_counts(access.group.batch, "accesses", line)[lanes] -= 1
+        self._count_atomics(access, line, -1)
+        if runs := self._latest_runs:
+            runs.threads -= len(lanes)
+            if runs.by_lane is not None:
+                runs.by_lane[lanes] -= 1
+
+    def _count_atomics(self, access: Access, line: int | None, each: int = 1) -> None:
         region, size, lanes = access.region, access.site.size, access.lanes
-        self._by_line[line]["atomics"] += len(lanes)
-        self._by_line[line]["global_atomics"] += len(lanes) * (region.space == "global")
+        self._by_line[line]["atomics"] += each * len(lanes)
+        self._by_line[line]["global_atomics"] += each * len(lanes) * (region.space == "global")
         if "add" in access.site.instruction.form.split(".") and _floats(
             access.site.instruction.form
         ):
@@ -170,7 +187,7 @@ class CountingObserver(Observer):
         for scope in (line, _TOTAL):
             if (key := (region, size, scope)) not in self._atomics:
                 self._atomics[key] = np.zeros(copies * region.stride // size, np.int64)
-            np.add.at(self._atomics[key], places // size, 1)
+            np.add.at(self._atomics[key], places // size, each)
             self._note_peak(
                 scope, "most_atomics_on_one_address", self._atomics[key][places // size]
             )

@@ -103,6 +103,8 @@ def _run_cases(answer: Answer, seed: int) -> list[_Run]:
     for number, these in enumerate([*sizes.checked, sizes.counted]):
         recorder = Recorder(
             counts=number == len(sizes.checked),
+            # All blocks run in step here, so a compare-and-swap fails far more than on a GPU.
+            counts_retries=False,
             is_thorough=not any(run.findings("error") for run in runs),
             raises=False,
         )

@@ -38,7 +38,7 @@ def simulate(
     require_simulable(signature.name, shape)
     steering, image = STEERING.get(), assembly.simulated(instance)
     recorder = steering.recorder or Recorder()
-    work, counting = WorkObserver(), CountingObserver(MAIN_PATH)
+    work, counting = WorkObserver(), CountingObserver(MAIN_PATH, recorder.counts_retries)
     tracing = TraceObserver(MAIN_PATH, assembly.unit.flags.macros)
     traces = recorder.traces and len(recorder.launches) < _MOST_TRACED_LAUNCHES
     observers: list[Observer] = [work, *[counting] * recorder.counts, *[tracing] * traces]

@@ -88,6 +88,7 @@ class Recorder:
     """
 
     counts: bool = False
+    counts_retries: bool = True
     traces: bool = False
     is_thorough: bool = False
     raises: bool = True

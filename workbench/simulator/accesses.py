@@ -22,12 +22,16 @@ from workbench.simulator.values import Value, pick, spread, unsigned
 
 @dataclass(slots=True)
 class Target:
-    """The lanes in `selection` (None for all) touch `words[index]`, which are `region`'s."""
+    """The lanes in `selection` (None for all) touch `words[index]`, which are `region`'s.
+
+    `offsets` are in bytes, from the start of the block's or the thread's own copy of the region.
+    """
 
     selection: Value
     words: Value
     index: Value
     region: Region
+    offsets: Value
 
 
 def _allows(site: Site, region: Region) -> bool:
@@ -76,12 +80,13 @@ def _target(
         access = Access(site, group, selection, region, offsets, stored)
         for observer in observers:
             observer.on_access(access)
+    places = offsets
     if region.space == "shared":
-        offsets = offsets + pick(group.blocks, selection) * region.stride
+        places = offsets + pick(group.blocks, selection) * region.stride
     elif region.space == "local":
         owners = group.batch.all_lanes[group.selector]
-        offsets = offsets + pick(owners, selection) * region.stride
-    return Target(selection, region.words(site.dtype), offsets >> site.shift, region)
+        places = offsets + pick(owners, selection) * region.stride
+    return Target(selection, region.words(site.dtype), places >> site.shift, region, offsets)
 
 
 def _by_region(group: Group, addresses: Value) -> Iterator[tuple[Value, Region | None]]:

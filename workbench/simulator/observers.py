@@ -84,6 +84,9 @@ class Observer:
     def on_access(self, access: Access) -> None:
         """An access is in bounds and about to happen."""
 
+    def on_failed_swap(self, access: Access) -> None:
+        """These lanes of the latest access, a compare-and-swap, found another value."""
+
     def on_bad_access(self, access: Access) -> None:
         """An access is outside its region or misaligned, and its lanes will be stopped."""
 

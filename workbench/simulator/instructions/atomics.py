@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from workbench.ptx.program import Name
-from workbench.simulator.accesses import resolve
+from workbench.simulator.accesses import Target, resolve
 from workbench.simulator.decoding import Decoder, Definition, Step, Unsupported
 from workbench.simulator.instructions.floats import Operation, on_both_halves
 from workbench.simulator.instructions.movement import memory_site
 from workbench.simulator.instructions.rounding import flush_subnormal, with_canonical_nan
+from workbench.simulator.observers import Access, Site
 from workbench.simulator.state import Group
 from workbench.simulator.unset import checked_load, mark_set
 from workbench.simulator.values import DTYPES, Dtype, Value, pick, spread
@@ -76,9 +77,19 @@ def _atomic(decoder: Decoder) -> Step:
             chosen = in_global if target.region.space == "global" else update
             seen = _apply(chosen, words, spread(index, count), operands)
             before[slice(None) if selection is None else selection] = seen
+            if operation == "cas" and group.batch.session.access_observers:
+                _tell_of_failures(group, site, target, seen != operands[0])
         write(group, before if group.count > 1 else before[0])
 
     return step
+
+
+def _tell_of_failures(group: Group, site: Site, target: Target, failed: Value) -> None:
+    if (among := np.flatnonzero(failed)).size:
+        selection = among if target.selection is None else target.selection[among]
+        access = Access(site, group, selection, target.region, pick(target.offsets, among))
+        for observer in group.batch.session.access_observers:
+            observer.on_failed_swap(access)
 
 
 def _apply(update: Operation, memory: Value, index: Value, operands: Sequence[Value]) -> Value:
