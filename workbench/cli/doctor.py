@@ -14,6 +14,7 @@ from workbench.core.cache import BUILD_CACHE, FOLDER_VARIABLE
 from workbench.core.errors import SetupError, WorkbenchError
 from workbench.core.version import __version__
 from workbench.gpu import driver
+from workbench.gpu.support import lack_of_code
 
 Status = Literal["ok", "absent", "problem"]
 
@@ -66,16 +67,24 @@ def _gpu() -> Iterator[Item]:
         yield Item("absent", "driver", "no NVIDIA driver", mend)
     else:
         yield Item("ok", "driver", f"runs CUDA up to {supported[0]}.{supported[1]}")
-    for gpu in range(driver.gpu_count()):
-        facts = driver.device_facts(gpu)
-        yield Item("ok", "GPU", f"{facts.name}, sm_{facts.capability}, {facts.multiprocessors} SMs")
+    cards = [driver.device_facts(gpu) for gpu in range(driver.gpus_seen())]
+    usable = [number for number, card in enumerate(cards) if not lack_of_code(card)]
+    for card in cards:
+        if lack := lack_of_code(card):
+            yield Item("absent", "GPU", lack.reason, lack.fix)
+        else:
+            yield Item(
+                "ok", "GPU", f"{card.name}, sm_{card.capability}, {card.multiprocessors} SMs"
+            )
     if driver.gpu_count():
         return
     mend = ""
-    if supported and int((torch.version.cuda or "99").partition(".")[0]) > supported[0]:
+    if usable:
+        mend = f"to use another GPU: export CUDA_VISIBLE_DEVICES={usable[0]}"
+    elif supported and int((torch.version.cuda or "99").partition(".")[0]) > supported[0]:
         wanted = _TORCH_FOR_CUDA_12 if supported[0] == 12 else "torch"
         mend = f"this torch cannot use the driver: pip install --force-reinstall {wanted}"
-    elif supported and "CUDA_VISIBLE_DEVICES" in os.environ:
+    elif supported and not cards and "CUDA_VISIBLE_DEVICES" in os.environ:
         mend = "unset CUDA_VISIBLE_DEVICES"
     yield Item("absent", "GPU", "none in use, so kernels run in the simulator", mend)
 

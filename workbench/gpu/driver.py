@@ -7,6 +7,8 @@ from typing import Any
 
 from workbench.core.devices import DeviceFacts
 from workbench.core.errors import WorkbenchError
+from workbench.core.wording import note
+from workbench.gpu.support import lack_of_code
 
 # After one of these, every later CUDA call of the process fails too.
 STICKY_ERRORS = (
@@ -54,7 +56,19 @@ def call(function: str, *arguments: Any) -> Any:
 
 @cache
 def gpu_count() -> int:
-    """How many GPUs torch can use."""
+    """How many GPUs are in use: none, if torch or NVRTC has no code for the current one."""
+    import torch
+
+    if not (found := gpus_seen()):
+        return 0
+    facts = device_facts(torch.cuda.current_device() if torch.cuda.is_initialized() else 0)
+    if lack := lack_of_code(facts):
+        note(f"{lack.reason}, so kernels run in the simulator. `workbench doctor` says more.")
+        return 0
+    return found
+
+
+def gpus_seen() -> int:
     import torch
 
     return torch.cuda.device_count() if torch.cuda.is_available() else 0

@@ -44,18 +44,23 @@ class GpuRun:
 
 def run_full_size(answer: Answer, seed: int) -> GpuRun | None:
     """Only for an answer that is clean in the simulator, since a stuck barrier can hang a GPU."""
-    sizes, gpu = answer.exercise.settings.sizes.timed, driver.current_gpu()
-    if sizes is None or gpu is None:
+    sizes, device = answer.exercise.settings.sizes.timed, "the GPU"
+    if sizes is None:
         return None
-    device = driver.device_facts(gpu).name
     try:
+        if (gpu := driver.current_gpu()) is None:
+            return None
+        device = driver.device_facts(gpu).name
         case = Case(answer.exercise, sizes, seed, 0, "cuda")
         return _run(answer.for_this_machine(), case, device)
     except WorkbenchError as error:
-        return GpuRun(device=device, sizes=sizes, problem=str(error))
+        problem = str(error)
     except torch.OutOfMemoryError:
         problem = "The GPU has too little free memory. Delete large tensors that you do not need."
-        return GpuRun(device=device, sizes=sizes, problem=problem)
+    except Exception as error:  # Whatever torch or the driver raises, the verdict stands.
+        said = str(error).partition("\n")[0]
+        problem = f"{type(error).__name__}: {said}\n`workbench doctor` checks the GPU."
+    return GpuRun(device=device, sizes=sizes, problem=problem)
 
 
 def _run(answer: Answer, case: Case, device: str) -> GpuRun:

@@ -7,7 +7,7 @@ from typing import Any
 
 from IPython.display import display
 
-from workbench.core.errors import CompileError, UsageError
+from workbench.core.errors import UsageError, WorkbenchError
 from workbench.core.sources import SourceFile, normalise
 from workbench.grading.catalogue import find_exercise
 from workbench.grading.exercises import Exercise
@@ -32,7 +32,8 @@ def judge_cell(line: str, body: str, lines_above: int, bind: Callable[[str, Any]
     verdict, answer = check_answer(exercise, SourceFile("", "\n" * lines_above + normalise(body)))
     verdict = replace(verdict, next_moves=_next_moves(verdict))
     if answer:
-        with suppress(CompileError):  # What compiles for a T4 alone has still been judged.
+        # What compiles for a T4 alone, or meets a broken GPU, has still been judged.
+        with suppress(WorkbenchError):
             for name, kernel in answer.for_this_machine().kernels.items():
                 bind(name, kernel)
     bind("verdict", verdict)

@@ -7,7 +7,6 @@ from pathlib import Path
 from workbench.compiler.builds import Build
 from workbench.compiler.failures import warnings_in
 from workbench.compiler.flags import Flags
-from workbench.compiler.toolkit import find_toolkit
 from workbench.compiler.unit import Unit, prepare
 from workbench.core.devices import T4, DeviceFacts
 from workbench.core.sources import SourceFile
@@ -35,8 +34,6 @@ class Assembly:
         self._loaded: dict[tuple[int, str], GpuImage] = {}
         # What is compiled for first, and what a kernel's figures describe.
         self.home = None if is_for_t4 else driver.current_gpu()
-        if facts_of(self.home).capability < min(find_toolkit().architectures):
-            self.home = None
         self.variables = VariableStore(self.build(self.home).variables)
 
     def build(self, gpu: int | None, instance: str = "") -> Build:

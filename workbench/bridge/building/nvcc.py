@@ -29,7 +29,7 @@ def require_nvcc(reason: str | None) -> str:
     subject = f"This source uses {reason}, so it needs" if reason else "--nvcc needs"
     if not driver.gpu_count():
         raise SetupError(
-            f"{subject} nvcc and a real GPU, and this machine has no GPU. "
+            f"{subject} nvcc and a real GPU, and this machine has no GPU in use. "
             "On Colab, pick one under Runtime > Change runtime type."
         )
     if not (nvcc := find_nvcc()):
