@@ -3,8 +3,10 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
 
-def inputs(height: int, width: int) -> dict[str, Tensor]:
-    return {"image": torch.randn(height, width), "blurred": torch.empty(height, width)}
+def inputs(height: int, width: int, zeros: float = 0.0) -> dict[str, Tensor]:
+    """About the share `zeros` of the pixels are 0, which count towards the mean like any other."""
+    image = torch.randn(height, width).masked_fill(torch.rand(height, width) < zeros, 0)
+    return {"image": image, "blurred": torch.empty(height, width)}
 
 
 def reference(image: Tensor) -> dict[str, Tensor]:

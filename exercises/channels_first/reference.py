@@ -2,11 +2,11 @@ import torch
 from torch import Tensor
 
 
-def inputs(height: int, width: int, channels: int) -> dict[str, Tensor]:
+def inputs(height: int, width: int, channels: int, scale: float = 1.0) -> dict[str, Tensor]:
     return {
-        "x": torch.randn(height, width, channels),
-        "mean": torch.randn(channels),
-        "stddev": 0.25 + 2 * torch.rand(channels),
+        "x": scale * torch.randn(height, width, channels),
+        "mean": scale * torch.randn(channels),
+        "stddev": scale * (0.25 + 2 * torch.rand(channels)),
         "y": torch.empty(channels, height, width),
     }
 

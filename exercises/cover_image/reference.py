@@ -3,7 +3,7 @@ from torch import Tensor
 
 
 def inputs(height: int, width: int) -> dict[str, Tensor]:
-    return {"image": torch.rand(height, width), "mirrored": torch.empty(height, width)}
+    return {"image": torch.randn(height, width), "mirrored": torch.empty(height, width)}
 
 
 def reference(image: Tensor) -> dict[str, Tensor]:

@@ -1,0 +1,10 @@
+// Fails: results. It takes every pixel to lie between 0 and 1.
+// block = 32, 8
+// grid = (width + 31) / 32, (height + 7) / 8
+__global__ void mirror(const float* image, float* mirrored, int height, int width) {
+    int col = blockIdx.x * blockDim.x + threadIdx.x;
+    int row = blockIdx.y * blockDim.y + threadIdx.y;
+    if (row < height && col < width) {
+        mirrored[row * width + col] = __saturatef(image[row * width + (width - 1 - col)]);
+    }
+}
