@@ -2,10 +2,16 @@ import torch
 from torch import Tensor
 
 
-def inputs(rows: int, cols: int, key: int, kinds: int) -> dict[str, Tensor]:
-    """The key is one of `kinds` values that are equally likely."""
-    lowest = key - kinds // 2
-    x = torch.randint(lowest, lowest + kinds, (rows, cols), dtype=torch.int32)
+def inputs(
+    rows: int, cols: int, key: int, kinds: int, spacing: int = 1, late: int = 0
+) -> dict[str, Tensor]:
+    """The key is one of `kinds` values that are equally likely, and `spacing` apart.
+
+    The last `late` columns hold it only in their last row.
+    """
+    x = key + spacing * (torch.randint(kinds, (rows, cols), dtype=torch.int32) - kinds // 2)
+    x[:-1, cols - late :] = key - spacing
+    x[-1, cols - late :] = key
     # Where the key is rare, these columns are searched to the very end.
     x[-1, 2::3] = key
     return {"x": x, "first": torch.empty(cols, dtype=torch.int32)}

@@ -3,9 +3,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 
-def inputs(n: int) -> dict[str, Tensor]:
+def inputs(n: int, scale: float = 1.0) -> dict[str, Tensor]:
     # Some elements are zeros, of either sign.
-    x = torch.randn(n) * (torch.rand(n) < 0.8)
+    x = scale * torch.randn(n) * (torch.rand(n) < 0.8)
     return {"x": x, "words": torch.empty(-(-n // 32), dtype=torch.int32)}
 
 

@@ -2,10 +2,10 @@ import torch
 from torch import Tensor
 
 
-def inputs(rows: int, cols: int, kept: float) -> dict[str, Tensor]:
+def inputs(rows: int, cols: int, kept: float, scale: float = 1.0) -> dict[str, Tensor]:
     # Some elements are zeros, which count towards the mean if they are kept.
     return {
-        "x": torch.randn(rows, cols) * (torch.rand(rows, cols) < 0.8),
+        "x": scale * torch.randn(rows, cols) * (torch.rand(rows, cols) < 0.8),
         "keep": torch.rand(rows, cols) < kept,
         "means": torch.empty(cols),
     }

@@ -3,7 +3,7 @@ from torch import Tensor
 
 
 def inputs(n: int) -> dict[str, Tensor]:
-    return {"x": 0.05 + 0.9 * torch.rand(n), "y": torch.empty(n)}
+    return {"x": torch.rand(n), "y": torch.empty(n)}
 
 
 def reference(x: Tensor, rounds: int) -> dict[str, Tensor]:
