@@ -2,8 +2,8 @@ import torch
 from torch import Tensor
 
 
-def inputs(m: int, n: int, k: int) -> dict[str, Tensor]:
-    return {"a": torch.randn(m, k), "b": torch.randn(k, n), "c": torch.empty(m, n)}
+def inputs(m: int, n: int, k: int, scale: float = 1.0) -> dict[str, Tensor]:
+    return {"a": scale * torch.randn(m, k), "b": torch.randn(k, n), "c": torch.empty(m, n)}
 
 
 def reference(a: Tensor, b: Tensor) -> dict[str, Tensor]:

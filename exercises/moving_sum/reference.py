@@ -3,8 +3,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 
-def inputs(n: int) -> dict[str, Tensor]:
-    return {"x": torch.randn(n), "y": torch.empty(n)}
+def inputs(n: int, scale: float = 1.0) -> dict[str, Tensor]:
+    return {"x": scale * torch.randn(n), "y": torch.empty(n)}
 
 
 def reference(x: Tensor, radius: int) -> dict[str, Tensor]:

@@ -3,9 +3,9 @@ from torch import Tensor
 from torch.nn.functional import conv2d
 
 
-def inputs(rows: int, cols: int) -> dict[str, Tensor]:
+def inputs(rows: int, cols: int, scale: float = 1.0) -> dict[str, Tensor]:
     return {
-        "x": torch.randn(rows, cols),
+        "x": scale * torch.randn(rows, cols),
         "weights": torch.randn(3, 3),
         "y": torch.empty(rows, cols),
     }
