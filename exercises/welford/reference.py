@@ -2,10 +2,10 @@ import torch
 from torch import Tensor
 
 
-def inputs(rows: int, cols: int, offset: float) -> dict[str, Tensor]:
+def inputs(rows: int, cols: int, offset: float, scale: float = 1.0) -> dict[str, Tensor]:
     centre = offset * torch.empty(rows, 1).uniform_(0.5, 1.0)
     spread = torch.empty(rows, 1).uniform_(0.5, 1.5)
-    x = centre + spread * torch.randn(rows, cols)
+    x = scale * (centre + spread * torch.randn(rows, cols))
     return {"x": x, "mean": torch.empty(rows), "variance": torch.empty(rows)}
 
 

@@ -1,6 +1,6 @@
 // Fails: most_atomics_on_one_address. All 256 threads queue up at one maximum.
-// Orders the bits of floats as ints are ordered. Applied twice, it gives them back.
-__device__ int ordered(int bits) { return bits < 0 ? bits ^ 0x7fffffff : bits; }
+// Orders the bits of floats as ints are ordered, with 0 and -0 alike.
+__device__ int ordered(int bits) { return bits < 0 ? -(bits & 0x7fffffff) : bits; }
 
 __global__ void argmax(const float* x, int* positions, int rows, int cols) {
     __shared__ int largest, first;
