@@ -2,14 +2,14 @@ import torch
 from torch import Tensor
 
 
-def inputs(n: int, scale: float) -> dict[str, Tensor]:
+def inputs(n: int, scale: float, old_averages: float = 1.0) -> dict[str, Tensor]:
     grad = scale * torch.randn(n)
     grad[3::7] = 0  # A gradient of zero does not excuse an element from the step.
     return {
         "param": torch.randn(n),
         "grad": grad,
-        "exp_avg": scale * torch.randn(n),
-        "exp_avg_sq": scale**2 * (0.1 + torch.rand(n)),
+        "exp_avg": old_averages * scale * torch.randn(n),
+        "exp_avg_sq": old_averages * scale**2 * (0.1 + torch.rand(n)),
     }
 
 

@@ -3,7 +3,7 @@ from torch import Tensor
 
 
 def inputs(
-    lengths: str, chunk_size: int, blocks: int, layers: int = 1
+    lengths: str, chunk_size: int, blocks: int, layers: int = 1, scale: float = 1.0
 ) -> dict[str, Tensor | list[Tensor]]:
     """`lengths` are those of one layer's tensors."""
     sizes = [int(length) for length in lengths.split()] * layers
@@ -11,13 +11,13 @@ def inputs(
     if len(chunks) != blocks:
         raise ValueError(f"these lengths need blocks = {len(chunks)}")
     table = torch.tensor(chunks, dtype=torch.int32)[torch.randperm(blocks)]
-    grads = [torch.randn(size) for size in sizes]
+    grads = [scale * torch.randn(size) for size in sizes]
     for grad in grads:
         grad[3::7] = 0  # A gradient of zero does not excuse an element from the step.
     return {
-        "params": [torch.randn(size) for size in sizes],
+        "params": [scale * torch.randn(size) for size in sizes],
         "grads": grads,
-        "momentum_buffers": [torch.randn(size) for size in sizes],
+        "momentum_buffers": [scale * torch.randn(size) for size in sizes],
         "sizes": torch.tensor(sizes, dtype=torch.int32),
         "block_tensor": table[:, 0].clone(),
         "block_chunk": table[:, 1].clone(),

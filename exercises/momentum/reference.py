@@ -2,13 +2,13 @@ import torch
 from torch import Tensor
 
 
-def inputs(n: int, nesterov: int) -> dict[str, Tensor | bool]:
-    grad = torch.randn(n)
+def inputs(n: int, nesterov: int, scale: float = 1.0) -> dict[str, Tensor | bool]:
+    grad = scale * torch.randn(n)
     grad[3::7] = 0  # A gradient of zero does not excuse an element from the step.
     return {
-        "param": torch.randn(n),
+        "param": scale * torch.randn(n),
         "grad": grad,
-        "momentum_buffer": torch.randn(n),
+        "momentum_buffer": scale * torch.randn(n),
         "nesterov": bool(nesterov),
     }
 

@@ -2,10 +2,10 @@ import torch
 from torch import Tensor
 
 
-def inputs(n: int) -> dict[str, Tensor]:
-    grad = torch.randn(n)
+def inputs(n: int, scale: float = 1.0) -> dict[str, Tensor]:
+    grad = scale * torch.randn(n)
     grad[3::7] = 0  # A gradient of zero does not excuse an element from the step.
-    return {"param": torch.randn(n), "grad": grad}
+    return {"param": scale * torch.randn(n), "grad": grad}
 
 
 def reference(param: Tensor, grad: Tensor, lr: float, weight_decay: float) -> dict[str, Tensor]:
