@@ -1,6 +1,7 @@
 """How an answer is judged, and what the learner is told."""
 
 import itertools
+import re
 import time
 
 import pytest
@@ -9,6 +10,7 @@ import torch
 import workbench as wb
 from workbench.core.sources import SourceFile
 from workbench.grading.catalogue import find_exercise
+from workbench.grading.exercises import Exercise
 from workbench.grading.judging import judge
 from workbench.grading.practice import check_answer
 
@@ -190,6 +192,28 @@ def test_a_gpu_adds_a_timed_run_and_never_changes_the_score():
     assert (serial.points, bool(serial.gpu_run)) == (80, True)
     assert checked("y[i] = x[i] * x[i];").gpu_run == ""
     assert checked("if (i < n) y[i] = __reduce_add_sync(~0u, 1);").reasons == ("compile",)
+
+
+def test_a_large_case_may_time_out_only_for_an_answer_that_is_serial(tmp_path):
+    (folder := tmp_path / "square").mkdir()
+    files = find_exercise("square", "").public_files
+    large = (
+        "checked = [{ n = 33, threads = 32, spare = 0 }, { n = 70001, threads = 256, spare = 0 }]"
+    )
+    settings = re.sub(r"checked = \[.*?\n\]", large, files["exercise.toml"], flags=re.DOTALL)
+    for name, text in (files | {"exercise.toml": settings}).items():
+        (folder / name).write_text(text)
+
+    def verdict_on(body):
+        source = f"__global__ void square(const float* x, float* y, int n) {{ {INDEX} {body} }}"
+        verdict, _ = judge(Exercise(folder), SourceFile("", source))
+        return verdict.points, verdict.reasons
+
+    serial = "if (i == 0) for (int k = 0; k < n; ++k) y[k] = x[k] * x[k];"
+    assert verdict_on(serial) == (80, ("most_accesses_in_one_thread",))
+    assert verdict_on(serial.replace("* x", "+ x")) == (0, ("results",))
+    endless = "while (n > 65536 && *(volatile float*)x != 1e9f) {} if (i < n) y[i] = x[i] * x[i];"
+    assert verdict_on(endless) == (0, ("timeout",))
 
 
 SWAPPING_ADD = """

@@ -58,6 +58,10 @@ _RULES = (
      "C++ has no `**`. Write `x * x`, or `powf(x, y)`."),
     (r'more than one instance of overloaded function "(min|max)"', "",
      "Both arguments must have one type. For floats write `fmaxf(x, 0.0f)` or `fminf(x, 0.0f)`."),
+    (r'more than one instance of overloaded function "(pow|f(min|max|mod|ma|abs)|sqrt|exp|log\d*'
+     r'|ceil|floor|atan2|hypot)"', "",
+     "This function has one form for floats and one for doubles, and these arguments fit neither. "
+     "Use the form that ends in f, as in `powf(x, 2.0f)` or `sqrtf(n)`."),
     (r"integral or", r"\^", "`^` is exclusive or, not a power. Write `x * x`, or `powf(x, y)`."),
     (r"integral or", r"%", "`%` is for integers. For floats use `fmodf(a, b)`."),
     (r"integral or", r"\[", "An index must be an integer. Declare it `int`, not `float`."),

@@ -5,6 +5,7 @@ Nothing here depends on a clock or on a GPU, so every machine gives the same sco
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 from workbench.analysis.counters import Counters
@@ -32,9 +33,13 @@ _MOST_PRINTED_WIDTH = 200
 
 @dataclass
 class _Run:
-    """The answer at one size. `refusal` is why it could not be launched."""
+    """The answer at one size. `refusal` is why it could not be launched.
+
+    A case `is_large` if it has more elements than the one that is counted.
+    """
 
     case: Case
+    is_large: bool = False
     launches: list[LaunchRecord] = field(default_factory=list)
     problem: Problem | None = None
     refusal: LaunchError | None = None
@@ -46,6 +51,10 @@ class _Run:
     @property
     def has_timed_out(self) -> bool:
         return any(finding.kind == "timeout" for finding in self.findings("error"))
+
+    @property
+    def may_be_only_slow(self) -> bool:
+        return self.is_large and {found.kind for found in self.findings("error")} == {"timeout"}
 
     @property
     def is_wrong(self) -> bool:
@@ -73,12 +82,14 @@ def judge(exercise: Exercise, source: SourceFile, seed: int = 0) -> tuple[Verdic
         return _verdict(exercise, seed, 0, reasons=(reason,), message=str(error)), None
     runs = _run_cases(answer, seed)
     failing = [run for run in runs if run.is_wrong or run.findings("error")]
-    shown = max(failing, key=lambda run: run.clarity, default=runs[-1])
+    verdict, shown = _judge_technique(exercise, seed, runs[-1]), runs[-1]
+    # Serial work, which a budget has found, also explains why a large case ran out of steps.
+    if not verdict.passed:
+        failing = [run for run in failing if not run.may_be_only_slow]
     if failing:
-        passed_steps = 0 if any(run.is_wrong for run in runs) else 1
+        shown = max(failing, key=lambda run: (not run.may_be_only_slow, run.clarity))
+        passed_steps = 0 if any(run.is_wrong for run in failing) else 1
         verdict = _verdict(exercise, seed, passed_steps, **_explained(shown, failing))
-    else:
-        verdict = _judge_technique(exercise, seed, shown)
     warnings = one_for_each_bug(run.findings("warning") for run in runs)[:_MOST_FINDINGS]
     return replace(
         verdict,
@@ -100,22 +111,30 @@ def _verdict(exercise: Exercise, seed: int, passed_steps: int, **more: Any) -> V
 def _run_cases(answer: Answer, seed: int) -> list[_Run]:
     """The counted size comes last. It stops once the score is settled and can be explained."""
     sizes, runs = answer.exercise.settings.sizes, list[_Run]()
-    for number, these in enumerate([*sizes.checked, sizes.counted]):
+    counted = Case(answer.exercise, sizes.counted, seed, len(sizes.checked))
+    checked = (Case(answer.exercise, these, seed, n) for n, these in enumerate(sizes.checked))
+    telling: list[_Run] = []
+    for case in chain(checked, [counted]):
         recorder = Recorder(
-            counts=number == len(sizes.checked),
+            counts=case is counted,
             # All blocks run in step here, so a compare-and-swap fails far more than on a GPU.
             counts_retries=False,
-            is_thorough=not any(run.findings("error") for run in runs),
+            is_thorough=not any(run.findings("error") for run in telling),
             raises=False,
         )
-        runs.append(_run(answer, Case(answer.exercise, these, seed, number), recorder))
-        if any(run.is_wrong for run in runs) and any(run.clarity == _CLEAR for run in runs):
+        runs.append(_run(answer, case, recorder, _elements(case) > _elements(counted)))
+        telling = [run for run in runs if not run.may_be_only_slow]
+        if any(run.is_wrong for run in telling) and any(run.clarity == _CLEAR for run in telling):
             break
     return runs
 
 
-def _run(answer: Answer, case: Case, recorder: Recorder) -> _Run:
-    run, arguments = _Run(case, recorder.launches), case.fresh_arguments()
+def _elements(case: Case) -> int:
+    return sum(tensor.numel() for tensor in tensors_in(case.arguments))
+
+
+def _run(answer: Answer, case: Case, recorder: Recorder, is_large: bool) -> _Run:
+    run, arguments = _Run(case, is_large, recorder.launches), case.fresh_arguments()
     limit = answer.exercise.settings.step_limit
     try:
         shapes = answer.shapes(case.sizes)
