@@ -1,14 +1,18 @@
 """Made-up classes, for the tests of grading."""
 
 import csv
+import html
 import io
 import json
+import tarfile
 import zipfile
 from pathlib import Path
 
 from typer.testing import CliRunner
 
 from workbench.cli.commands import app
+from workbench.grading.classes.jobs import Result
+from workbench.grading.classes.receipts import gist_of
 
 EXERCISES = Path(__file__).parent.parent / "exercises"
 RIGHT = (EXERCISES / "square/solution.cu").read_text()
@@ -45,6 +49,16 @@ def zipped(files):
     return data.getvalue()
 
 
+def tarred(files, mode="w:gz"):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode=mode) as archive:
+        for name, text in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text.encode())
+            archive.addfile(member, io.BytesIO(text.encode()))
+    return data.getvalue()
+
+
 def write(root, files):
     """A zip if the name says so, or else a folder."""
     if root.suffix == ".zip":
@@ -63,3 +77,30 @@ def rows_of(path):
 def grades_in(path):
     headings, *rows = rows_of(path / "grades.csv" if path.is_dir() else path)
     return {row[0]: dict(zip(headings[1:], row[1:], strict=True)) for row in rows}
+
+
+def known_verdicts(jobs):
+    """In place of the judge, for tests of whose answer is whose. test_grade.py has the real one."""
+    points = {gist_of(RIGHT): 100, gist_of(RELU): 100, gist_of(SERIAL): 80, gist_of(UNGUARDED): 50}
+    return ((job, Result(points=points.get(gist_of(job.source), 0))) for job in jobs)
+
+
+def grade(files, *options, out="out", into="class", status=0):
+    """With None for the files, no submissions are named."""
+    place = [] if files is None else [write(Path(into), files)]
+    result = invoke("grade", *place, "--out", out, "--workers", 2, *options)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def totals(out="out"):
+    return {name: row["total"] for name, row in grades_in(Path(out)).items()}
+
+
+def page(name):
+    return html.unescape(Path(f"out/{name}.html").read_text(encoding="utf-8"))
+
+
+def override(*rows):
+    with Path("out/overrides.csv").open("a", encoding="utf-8") as file:
+        print(*rows, sep="\n", file=file)

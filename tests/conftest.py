@@ -2,6 +2,7 @@ import _thread
 import os
 import signal
 import threading
+from contextlib import nullcontext
 
 import matplotlib
 import pytest
@@ -131,3 +132,17 @@ def run_cell(shell):
         return result.error_in_exec, captured.stdout + captured.stderr + shown
 
     return run
+
+
+@pytest.fixture
+def quick_class(tmp_path, monkeypatch):
+    """A working folder with a course of square and relu, whose answers need no workers."""
+    from classroom import known_verdicts
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(
+        "workbench.grading.classes.pools.local_pool", lambda *_: nullcontext(known_verdicts)
+    )
+    (tmp_path / "course.toml").write_text(
+        'format = 1\n[[assignment]]\nname = "w1"\ntitle = "Week 1"\nexercises = ["square", "relu"]'
+    )

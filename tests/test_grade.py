@@ -1,6 +1,5 @@
 """`workbench grade` and `gradebook`, with real worker processes."""
 
-import html
 import json
 import re
 import shlex
@@ -23,10 +22,13 @@ from classroom import (
     STARTER,
     UNGUARDED,
     answer,
+    grade,
     grades_in,
     invoke,
     notebook,
+    page,
     rows_of,
+    totals,
     write,
 )
 
@@ -44,16 +46,6 @@ CLASS = {
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def grade(files, *options, out="out", into="class"):
-    result = invoke("grade", write(Path(into), files), "--out", out, "--workers", 2, *options)
-    assert result.exit_code == 0, result.output
-    return result.output
-
-
-def page(name):
-    return html.unescape(Path(f"out/{name}.html").read_text(encoding="utf-8"))
 
 
 def wait_until(condition, seconds=120):
@@ -82,15 +74,18 @@ def test_grades_feedback_and_a_summary():
         "5",
         "8",
         "0",
-        "",
-        "",
     ]
     for words in ("y[i] = x[i] * x[i];", "At n = 1, threads = 32", "reads x[1]", "NVRTC"):
         assert words in page("feedback/bo")
     assert "<td>8,198</td><td>at most 64</td><td>missed</td>" in page("feedback/cy")
+    assert "<th>Right results</th><td>passed</td><td>5 of 5</td>" in page("feedback/bo")
+    assert "<th>No errors</th><td>failed</td><td>0 of 3</td>" in page("feedback/bo")
     assert "ed/a.ipynb is damaged" in page("feedback/ed")
     for words in ("reaches outside an array", "left the starter unchanged", "<h2>Missing"):
         assert words in page("summary")
+    for name, total in totals().items():
+        link = f'<a href="feedback/{name.lower()}.html">{name}</a>'
+        assert f"<td>{link}</td><th>{total}</th>" in page("summary")
 
 
 def test_a_dispute_is_replayed_and_overridden(monkeypatch):
@@ -165,7 +160,8 @@ def test_a_hostile_answer_costs_only_itself(tmp_path):
     assert {name: row["square"] for name, row in grades.items()} == {
         "bomb": "ungraded", "endless": "0", "flood": "0", "reader": "0", "host": "10", "heap": "ungraded",
     }  # fmt: skip
-    assert re.search("--(memory|time)-limit raises", page("feedback/bomb"))
+    assert re.search("--(memory|time)-limit raises", page("summary"))
+    assert "-limit" not in page("feedback/bomb")
     assert "simulator steps" in page("feedback/endless")
     assert len(page("feedback/flood")) < 20_000
     assert ("the_secret" in page("feedback/reader"), trace.exists()) == (False, False)
@@ -189,6 +185,7 @@ def test_a_fault_of_the_exercises_is_ungraded():
     grade({"ana/square.cu": RIGHT, "ana/relu.cu": RELU})
     assert list(grades_in(Path("out"))["ana"].values()) == ["ungraded", "10", "missing", "ungraded"]
     assert "square/reference.py raised ZeroDivisionError" in page("summary")
+    assert "reference.py" not in page("feedback/ana")
 
 
 def many(count):
@@ -290,13 +287,6 @@ def test_a_folder_holds_one_assignment():
     assert (result.exit_code, "holds the grades of lesson1" in result.output) == (2, True)
 
 
-def test_a_run_of_format_1_opens():
-    shutil.copytree(Path(__file__).parent / "data/run-format-1", "week1")
-    assert (
-        invoke("gradebook", "week1").output == "student,lesson1,total,late\nlimaana,12,12,lesson1\n"
-    )
-
-
 def test_a_dask_cluster_gives_the_same_grades():
     pytest.importorskip("distributed")
     with socket.socket() as probe:
@@ -318,10 +308,6 @@ def test_a_dask_cluster_gives_the_same_grades():
         worker.wait(), scheduler.wait()
     assert grades_in(Path("far")) == grades_in(Path("out"))
     assert grades_in(Path("far"))["ana"]["total"] == "20"
-
-
-def totals():
-    return {name: row["total"] for name, row in grades_in(Path("out")).items()}
 
 
 @pytest.mark.parametrize("roster", [[], ["--roster", "roster.csv"]])

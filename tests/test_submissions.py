@@ -1,37 +1,48 @@
-"""Files and rosters as people really hand them in. Nothing is judged here."""
+"""Files as people really hand them in. Nothing is judged here."""
 
 import json
 import unicodedata
 import zipfile
 
 import pytest
-from classroom import RELU, RIGHT, SERIAL, STARTER, answer, notebook, write, zipped
+from classroom import RELU, RIGHT, SERIAL, STARTER, answer, notebook, tarred, write, zipped
 from hypothesis import given
 from hypothesis import strategies as st
 
 import workbench as wb
 from workbench.grading.classes.courses import Course
-from workbench.grading.classes.enrolment import enrol
-from workbench.grading.classes.extraction import find_answers
-from workbench.grading.classes.matching import match
+from workbench.grading.classes.enrolment import Entrant, enrol
+from workbench.grading.classes.extraction import read_files
+from workbench.grading.classes.labels import labels_of
 from workbench.grading.classes.people import Person
-from workbench.grading.classes.rosters import read_roster
-from workbench.grading.classes.submissions import Submission, by_student
+from workbench.grading.classes.precedence import standing
+from workbench.grading.classes.submissions import by_student
 from workbench.grading.classes.uploads import uploads_in
 
 EXERCISES = Course().exercises
 CLEAN = notebook(answer(RIGHT))
+MARKER = "# Commented out IPython magic to ensure Python compatibility.\n"
 
 
-def read(path, roster=None):
-    """By label, the entrant and what was found in their files."""
-    with uploads_in(path) as uploads:
-        entrants = enrol(by_student(uploads, EXERCISES, path.is_file()), roster and roster.people)
-        return {found.label: (found, find_answers(found.files, EXERCISES)) for found in entrants}
+def from_colab(*cells):
+    commented = (MARKER + "".join(f"# {line}\n" for line in cell.splitlines()) for cell in cells)
+    return (
+        '# -*- coding: utf-8 -*-\n"""a.ipynb"""\n\n' + "\n".join(commented) + "\nverdict.show()\n"
+    )
 
 
-def texts(findings):
-    return {name: [c.text.strip() for c in found] for name, found in findings.answers.items()}
+def read(path, encoding=""):
+    """By label, the entrant and what counts of their files. An answer stands for its digest."""
+    with uploads_in(path, encoding=encoding) as uploads:
+        students = by_student(uploads, EXERCISES, path.is_file())
+        receipts = [r for files in students for r in read_files(files, EXERCISES, str, encoding)]
+    entrants = enrol(receipts, None)
+    pairs = zip(labels_of(entrants, []), entrants, strict=True)
+    return {label: (found, standing(found.receipts)) for (label, _), found in pairs}
+
+
+def texts(found):
+    return {name: [e.source.strip() for e in entries] for name, entries in found.answers.items()}
 
 
 @pytest.fixture(params=["class", "class.zip"])
@@ -49,6 +60,16 @@ def root(request, tmp_path):
         ("ana/From Drive", CLEAN, "ana"),
         ("ana/kernel.cu", RIGHT, "ana"),
         ("ana/pasted.cu", answer(RIGHT), "ana"),
+        ("ana/square.cuh", RIGHT, "ana"),
+        ("ana/a.py", from_colab("%%cuda\n// Other.", f"#@title Mine\n{answer(RIGHT)}"), "ana"),
+        ("ana/a.py", f"# In[1]:\n\nget_ipython().run_cell_magic('exercise', 'square', {RIGHT!r})\n", "ana"),
+        ("ana/a.py", answer(RIGHT), "ana"),
+        ("ana/README.md", f"# Mine\n\n```cuda\n{answer(RIGHT)}```\nThat is all; thanks.", "ana"),
+        ("ana.tar.gz", tarred({"./work/a.ipynb": CLEAN, "work/._a.ipynb": "\0"}), "ana"),
+        ("ana/a.tgz", tarred({"square.cu": RIGHT}), "ana"),
+        ("ana/a.tar.gz", tarred({"square.cu": RIGHT}, "w"), "ana"),
+        ("ana_2026_09_30.ipynb", CLEAN, "ana"),
+        ("ana_30_9_2026_square.cu", RIGHT, "ana"),
         ("ana.cu", RIGHT, "ana"),
         ("ana_lima-square.cu", RIGHT, "ana_lima"),
         ("ana.ipynb", CLEAN, "ana"),
@@ -65,6 +86,13 @@ def root(request, tmp_path):
         ("李明/square.cu", RIGHT, "李明"),
         ("limaana_101_9001_01_first_kernel-1.ipynb", CLEAN, "limaana"),
         ("limaana_LATE_101_9001_square-2.cu", RIGHT, "limaana"),
+        ("limaana_101_9001_hw_2026_09_30.ipynb", CLEAN, "limaana"),
+        ("LATE_anon_12345_9001_square.cu", RIGHT, "anon 12345"),
+        ("Participant_7_assignsubmission_file/square.cu", RIGHT, "Participant 7"),
+        ("Default group_assignsubmission_file/square.cu", RIGHT, "Default group"),
+        ("Lab_1_al1_attempt_2026-09-14-10-11-12_square.cu", RIGHT, "al1"),
+        ("101-555 - Ana Lima - Sep 15, 2026 911 AM/square.cu", RIGHT, "Ana Lima"),
+        ("101-555 - Ana Lima- Sep 15, 2026 1211 PM - square.cu", RIGHT, "Ana Lima"),
         ("_101_9001_square.cu", RIGHT, "user 101"),
         ("Ana Lima_7_assignsubmission_file_/a.ipynb", CLEAN, "Ana Lima"),
         ("Ana Lima_7_assignsubmission_file/square.cu", RIGHT, "Ana Lima"),
@@ -78,7 +106,7 @@ def test_an_untidy_file_reads_as_a_clean_one(root, name, content, label):
     assert set(students) == {label, "zed"}
     entrant, found = students[label]
     assert (texts(found), found.unreadable) == ({"square": [RIGHT.strip()]}, [])
-    assert entrant.person.is_late == ("_LATE_" in name)
+    assert entrant.person.is_late == ("LATE_" in name)
     assert texts(students["zed"][1]) == {"relu": [RELU.strip()]}
 
 
@@ -93,6 +121,19 @@ def test_an_untidy_file_reads_as_a_clean_one(root, name, content, label):
         ({"submissions/limaana_1_2_a.ipynb": CLEAN}, {"limaana"}),
         ({"Ana/square.cu": RIGHT, "ana.ipynb": CLEAN, "bo/square.cu": RIGHT}, {"Ana", "bo"}),
         ({"leejo_1_5_a.ipynb": CLEAN, "leejo_2_6_a.ipynb": CLEAN}, {"leejo (1)", "leejo (2)"}),
+        ({"alee_2026_09_30.ipynb": CLEAN, "bstrom_2026_10_01.ipynb": CLEAN}, {"alee", "bstrom"}),
+        ({"alee_2026_10_30_a.ipynb": CLEAN, "alee_2026_11_01_a.ipynb": CLEAN}, {"alee_a"}),
+        ({"hw_2026_09_30_ana.ipynb": CLEAN, "hw_2026_09_30_bo.ipynb": CLEAN}, {"hw_ana", "hw_bo"}),
+        ({"ana_1_1_a.ipynb": CLEAN, "anabel_1_2_a.ipynb": CLEAN}, {"ana", "anabel"}),
+        ({"lab_1_2_ana.ipynb": CLEAN, "lab_1_2_bo.ipynb": CLEAN}, {"lab_1_2_ana", "lab_1_2_bo"}),
+        ({"Ana_1_assignsubmission_file/a.ipynb": CLEAN, "Bo_1_assignsubmission_file/a.ipynb": CLEAN}, {"Ana", "Bo"}),
+        ({"anon_aB3xZ_1_a.ipynb": CLEAN, "anon_Ab3xz_2_a.ipynb": CLEAN}, {"anon Ab3xz (Ab3xz)", "anon aB3xZ (aB3xZ) (2)"}),
+        ({"01_first_kernel.ipynb": CLEAN, "01_first_kernel (1).ipynb": CLEAN}, {"01_first_kernel", "01_first_kernel (1)"}),
+        ({"a/x_1_5_a.ipynb": CLEAN, "a/y_2_6_a.ipynb": CLEAN, "b/lab_1_2_a.ipynb": CLEAN}, {"x", "y", "b"}),
+        ({"w1-submissions/w1-a-lee/square.cu": RIGHT, "w1-submissions/w1-bo/square.cu": RIGHT}, {"a-lee", "bo"}),
+        ({f"Lab_1_{user}_attempt_2026-09-14-10-11-12_a.ipynb": CLEAN for user in ("a_lee", "b_lee")}, {"a_lee", "b_lee"}),
+        ({"Lab_a_lee_attempt_2026-09-14-10-11-12.txt": "Name: Ana Lee (a_lee)\r\nAssignment: Lab"}, {"a_lee"}),
+        ({"1-5 - Jo Lee - Sep 1, 2026 911 AM/a.ipynb": CLEAN, "2-5 - Jo Lee - Sep 1, 2026 911 AM/a.ipynb": CLEAN, "index.html": ""}, {"Jo Lee (1)", "Jo Lee (2)"}),
         ({"../../up/square.cu": RIGHT, "/abs/square.cu": RIGHT, "win\\square.cu": RIGHT}, {"up", "abs", "win"}),
     ],
 )  # fmt: skip
@@ -101,12 +142,42 @@ def test_who_is_in_a_zip(tmp_path, files, labels):
     assert [path.name for path in tmp_path.iterdir()] == ["class.zip"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
-def test_a_zip_that_does_not_say_how_its_names_are_encoded(tmp_path, encoding):
-    name = "李明".encode(encoding)
+@pytest.mark.parametrize(
+    ("label", "encoding", "given"),
+    [("李明", "utf-8", ""), ("李明", "gbk", ""), ("José Müller", "cp437", ""), ("十河", "cp932", "cp932")],
+)  # fmt: skip
+def test_a_zip_that_does_not_say_how_its_names_are_encoded(tmp_path, label, encoding, given):
+    name = label.encode(encoding)
     data = zipped({"X" * len(name) + "/square.cu": RIGHT}).replace(b"X" * len(name), name)
     (tmp_path / "class.zip").write_bytes(data)
-    assert set(read(tmp_path / "class.zip")) == {"李明"}
+    assert set(read(tmp_path / "class.zip", given)) == {label}
+
+
+@pytest.mark.parametrize(("comment", "encoding"), [("可能", "cp932"), ("成功", "big5")])
+@pytest.mark.parametrize("name", ["square.cu", "a.ipynb"])
+def test_a_comment_in_another_encoding_swallows_no_code(tmp_path, comment, encoding, name):
+    source = RIGHT.replace("{\n", f"{{  // {comment}\n", 1)
+    cells = json.loads(notebook(answer(source)))
+    text = source if name == "square.cu" else json.dumps(cells, indent=1, ensure_ascii=False)
+    ((_, found),) = read(write(tmp_path, {f"a/{name}": text.encode(encoding)})).values()
+    assert "\\" not in texts(found)["square"][0]
+    assert texts(found)["square"][0].split("\n")[1:] == RIGHT.strip().split("\n")[1:]
+    assert f"a/{name} is not UTF-8, and was read as" in found.notes[0]
+    assert texts(read(tmp_path, encoding)["a"][1]) == {"square": [source.strip()]}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("answers.txt", f"Ana Lee\n\n{answer(RELU, 'relu')}\nExercise 2:\n{answer(RIGHT)}\nThanks!"),
+        ("square.cu", RIGHT + answer(RELU, "relu")),
+        ("a.py", from_colab(answer(RELU, "relu"), answer(RIGHT), answer(STARTER))),
+    ],
+    ids=range(3),
+)  # fmt: skip
+def test_every_answer_in_a_text_file_counts(tmp_path, name, text):
+    ((_, found),) = read(write(tmp_path, {f"a/{name}": text})).values()
+    assert (texts(found), found.notes) == ({"square": [RIGHT.strip()], "relu": [RELU.strip()]}, [])
 
 
 @pytest.mark.parametrize(
@@ -122,8 +193,15 @@ def test_a_zip_that_does_not_say_how_its_names_are_encoded(tmp_path, encoding):
         ({"a/n.ipynb": notebook(f"x = 1\n{answer(RIGHT)}")}, [], "there is code above"),
         ({"a/n.ipynb": notebook(answer(RIGHT, "sqare"))}, [], "Was square meant?"),
         ({"a/draft (1).ipynb": notebook(answer(SERIAL)), "a/final.ipynb": CLEAN}, [SERIAL, RIGHT], "nothing tells"),
-        ({"a/n.py": answer(RIGHT)}, [], "hand in .ipynb, .cu or .zip"),
-        ({"a/mine.cu": RIGHT + RELU}, [], "it could answer square or relu"),
+        ({"a/n.ipynb": notebook(answer(RIGHT), answer(STARTER), answer(""))}, [RIGHT], None),
+        ({"a_1_3_n.ipynb": CLEAN, "a_1_20_n-1.ipynb": notebook(answer(STARTER))}, [RIGHT], None),
+        ({"a_1_3_n.ipynb": CLEAN, "a_1_20_report.pdf": "%PDF"}, [RIGHT], None),
+        ({"a_1_3_n.ipynb": "{", "a_1_20_n-1.ipynb": notebook(answer(STARTER))}, [STARTER], None),
+        ({"a_1_3_square.cu": RIGHT, "a_1_4_square.cuh": "__global__ void square();"}, [RIGHT], "holds no kernel"),
+        ({"a/square.cu": STARTER, "a/README.md": "# Task", "a/Makefile": "all:", "a/w.whl": "PK"}, [STARTER], None),
+        ({"a_2026_09_30.ipynb": notebook(answer(SERIAL)), "a_2026_10_01.ipynb": CLEAN}, [RIGHT], "handed in again"),
+        ({"L_a_attempt_2026-09-14-10-11-12_z.ipynb": notebook(answer(SERIAL)), "L_a_attempt_2026-09-15-09-00-00_a.ipynb": CLEAN}, [RIGHT], "handed in again"),
+        ({"1-5 - A - Sep 30, 2026 1211 PM/square.cu": SERIAL, "1-5 - A - Sep 30, 2026 111 PM/square.cu": RIGHT}, [RIGHT], "handed in again"),
     ],
 )  # fmt: skip
 def test_which_answer_counts_and_why(tmp_path, files, kept, note):
@@ -143,8 +221,20 @@ def test_which_answer_counts_and_why(tmp_path, files, kept, note):
         ("a.zip", zipped({"a.ipynb": " " * (40 << 20)}), "larger than 32 MiB"),
         ("a.zip", zipped({f"{n}.cu": "" for n in range(600)}), "more than 500 files"),
         ("a.zip", zipped({"b.zip": zipped({"c.zip": zipped({"square.cu": RIGHT})})}), "too many others"),
+        ("a.tar.gz", "nonsense", "not a tar"),
+        ("a.tar.gz", tarred({"square.cu": RIGHT})[:-20], "could not be read"),
+        ("a.tar.gz", tarred({"a.ipynb": " " * (40 << 20)}), "larger than 32 MiB"),
+        ("a.tar", tarred({f"{n}.cu": "" for n in range(600)}, "w"), "more than 500 files"),
+        ("a.zip", zipped({"x_1_5_a.ipynb": CLEAN, "y_2_6_a.ipynb": CLEAN}), "several students' work"),
+        ("a.rar", "Rar!", "cannot open .rar files"),
+        ("a.7z", "7z", "cannot open .7z files"),
+        ("a.PDF", "%PDF", "cannot open .pdf files"),
+        ("a.html", "<a href='elsewhere'>", "cannot open .html files"),
+        ("a.py", f"source = {RIGHT!r}", "no answer in it can be told"),
+        ("mine.cu", RIGHT + RELU, "it could answer square or relu"),
+        ("mine.cu", RIGHT.replace("square", "mine"), "it names no exercise"),
     ],
-    ids=range(8),
+    ids=range(20),
 )  # fmt: skip
 def test_a_file_that_cannot_be_read_costs_only_itself(root, name, content, reason):
     _, found = read(write(root, {f"ana/{name}": content, "ana/relu.cu": RELU}))["ana"]
@@ -161,6 +251,12 @@ def test_a_students_zips_cannot_expand_without_bound(tmp_path):
     assert "unusual way" in read(tmp_path / "class")["ana"][1].unreadable[0]
 
 
+def test_a_students_files_are_bounded_in_number(tmp_path):
+    many = zipped({f"{n}.zip": zipped({f"{n}-{k}x.csv": "" for k in range(400)}) for n in range(3)})
+    _, found = read(write(tmp_path, {"ana/a.zip": many}))["ana"]
+    assert "1,000 is the limit" in found.unreadable[0]
+
+
 def test_a_link_is_not_followed(tmp_path):
     write(tmp_path, {"private/square.cu": RIGHT, "class/ana/relu.cu": RELU})
     (tmp_path / "class/ana/square.cu").symlink_to(tmp_path / "private/square.cu")
@@ -174,58 +270,11 @@ def test_a_file_that_names_no_student(tmp_path):
         read(write(tmp_path / "class", {"square.cu": RIGHT}))
 
 
-CANVAS = 'Student,ID,SIS User ID,SIS Login ID,Section,Week 1 (55)\n    Points Possible,,,,,30\n"Lima, Ana",101,S1,al1,A,\n"Ström, Bo",102,S2,bs2,A,\n"Student, Test",9,,,A,\n'  # fmt: skip
-MOODLE = "Identifier,Full name,Email address,Status,Grade,Maximum Grade,Last modified (grade)\nParticipant 7,Ana Lima,al1@example.org,Submitted for grading - 2 hours late,,100.00,-\nParticipant 8,Bo Ström,bs2@example.org,No submission,,100.00,-\n"  # fmt: skip
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        CANVAS.encode(),
-        CANVAS.replace(",", ";").replace("; ", ", ").replace('"', "").encode("utf-8-sig"),
-        MOODLE.replace("\n", "\r\n").encode("cp1252"),
-        "Class list, spring\n\n\tSurname\tFirst name\tUsername\n\tLima\tAna\tal1\n\t\t\t\n\tStröm\tBo\tbs2\n".encode("utf-16"),
-        "My class\nNAME;Email\n;\nAna Lima;al1@example.org\nBo Ström;bs2@example.org\n".encode(),
-    ],
-    ids=["Canvas", "semicolons", "Moodle", "title and tabs", "title and semicolons"],
-)  # fmt: skip
-@pytest.mark.parametrize("name", ["ana lima", "LIMA_Ana", "limaana", "AL1"])
-def test_a_roster_in_any_form_finds_its_student(tmp_path, content, name):
-    (tmp_path / "roster.csv").write_bytes(content)
-    roster = read_roster(tmp_path / "roster.csv")
-    assert len(roster.people) == 2
-    assert [m.places for m in match(roster.people, [Person(name), Person("strombo")])] == [
-        (0,),
-        (1,),
-    ]
-
-
-def test_namesakes_and_strangers_are_named_as_such(tmp_path):
-    write(tmp_path, {"roster.csv": "name,login\nJo Lee,jl1\nJo Lee,jl2\n"})
-    files = {f"{name}/square.cu": RIGHT for name in ("Jo Lee", "jl2", "Sam")}
-    students = read(write(tmp_path / "class", files), read_roster(tmp_path / "roster.csv"))
-    assert {
-        label: (len(e.files), " ".join(e.notes)[:42]) for label, (e, _) in students.items()
-    } == {
-        "Jo Lee": (1, "This could be Jo Lee jl1 or Jo Lee jl2. Re"),
-        "Jo Lee (jl1)": (0, ""),
-        "Jo Lee (jl2)": (1, ""),
-        "Sam": (1, "This name is not on the roster. If they ar"),
-    }
-
-
-@pytest.mark.parametrize(("content", "words"), [("a,b\n1,2\n", "no row of headings"), (b"PK\3\4", "Save it as CSV")])  # fmt: skip
-def test_a_roster_that_is_none(tmp_path, content, words):
-    with pytest.raises(wb.WorkbenchError, match=words):
-        read_roster(write(tmp_path, {"roster.csv": content}) / "roster.csv")
-
-
 @given(st.lists(st.text("aA ._/(2)é\0", min_size=1, max_size=4), max_size=8))
 def test_every_student_has_a_label_and_a_safe_file_name_of_their_own(names):
-    entrants = enrol([Submission(Person(name)) for name in names], None)
-    assert len({found.label for found in entrants}) == len(names)
-    assert len({found.slug for found in entrants}) == len(names)
-    assert all(found.slug.replace("_", "").isalnum() for found in entrants)
+    named = labels_of([Entrant(Person(name)) for name in names], [])
+    assert len({label for label, _ in named}) == len({slug for _, slug in named}) == len(names)
+    assert all(slug.replace("_", "").isalnum() for _, slug in named)
 
 
 @pytest.mark.parametrize(
@@ -233,34 +282,11 @@ def test_every_student_has_a_label_and_a_safe_file_name_of_their_own(names):
     [
         {"a/lesson.ipynb": notebook(answer(STARTER)), "a/final.ipynb": CLEAN[:-9]},
         {"a_1_100_n.ipynb": notebook(answer(SERIAL)), "a_1_200_n-1.ipynb": CLEAN[:-9]},
+        {"a_1_100_n.ipynb": notebook(answer(SERIAL)), "a_1_200_n.rar": "Rar!"},
+        {"a/n.ipynb": notebook(answer(STARTER)), "a/n.pdf": "%PDF"},
+        {"a_1_link.html": "<a>"},
     ],
 )
 def test_what_a_damaged_file_may_have_replaced_is_not_graded(tmp_path, files):
     ((_, found),) = read(write(tmp_path / "class", files)).values()
     assert (texts(found), len(found.unreadable)) == ({}, 1)
-
-
-WORKSHEET = "Identifier,Full name\nParticipant 1,Jo Lee\nParticipant 2,Bo Strom\n"
-
-
-@pytest.mark.parametrize(
-    ("roster", "files", "owners"),
-    [
-        ("name\nWei Li", ["Wei Li/a.ipynb", "Li Wei/a.ipynb"], {"Wei Li": 1, "Li Wei": 1}),
-        ("name\nLi Nan\nLin An", ["Li Nan/a.ipynb", "Lin An/a.ipynb"], {"Li Nan": 1, "Lin An": 1}),
-        ("name\nana", ["ana_week1.ipynb", "ana_lesson2.ipynb"], {"ana": 2}),
-        ("ID,Name,Section\n1,Ana de Diaz,A\n44,Bo,A", ["dediazana_44_100_a.ipynb"], {"Ana de Diaz": 1, "Bo": 0}),
-        (WORKSHEET, ["Bo Strom_1_assignsubmission_file_/a.ipynb"], {"Jo Lee": 0, "Bo Strom": 1}),
-        (WORKSHEET, ["Bo Strom_9_assignsubmission_file_/a.ipynb"], {"Jo Lee": 0, "Bo Strom": 1}),
-    ],
-)  # fmt: skip
-def test_work_goes_to_the_right_person(tmp_path, roster, files, owners):
-    listed = read_roster(write(tmp_path, {"roster.csv": roster}) / "roster.csv")
-    students = read(write(tmp_path / "class", dict.fromkeys(files, CLEAN)), listed)
-    assert {label: len(entrant.files) for label, (entrant, _) in students.items()} == owners
-
-
-def test_a_roster_that_a_spreadsheet_has_been_at(tmp_path):
-    text = CANVAS.upper().replace("101", "101.0") + "---\nTotal\n"
-    people = read_roster(write(tmp_path, {"roster.csv": text}) / "roster.csv").people
-    assert [person.canvas_id for person in people] == ["101", "102"]

@@ -31,6 +31,7 @@ from classroom import (
 
 pytestmark = pytest.mark.slow
 DOC = (Path(__file__).parent.parent / "docs/teaching.md").read_text()
+PLAIN_COURSE, OWN_COURSE = re.findall(r"```toml\n(.*?)```", DOC, re.DOTALL)
 CUBE = RIGHT.replace("square", "cube").replace("x[i] * x[i]", "x[i] * x[i] * x[i]")
 RUN_NOTEBOOK = """import sys, nbformat, nbclient
 notebook = nbformat.read(sys.argv[1], 4)
@@ -42,7 +43,8 @@ nbformat.write(notebook, sys.argv[1])"""
 def course(tmp_path, monkeypatch):
     """The manual's own course file, with one exercise of the instructor's."""
     monkeypatch.chdir(tmp_path)
-    Path("course.toml").write_text(re.search(r"```toml\n(.*?)```", DOC, re.DOTALL)[1])
+    week2 = PLAIN_COURSE[PLAIN_COURSE.rindex("[[assignment]]") :]
+    Path("course.toml").write_text(OWN_COURSE + week2)
     shutil.copytree(EXERCISES / "square", cube := Path("my-exercises/cube"))
     for name in ("starter.cu", "exercise.toml"):
         text = (cube / name).read_text().replace("void square", "void cube")
@@ -153,11 +155,10 @@ def test_from_the_handout_to_the_final_grades():
 
     with Path("graded/week1/overrides.csv").open("a") as file:
         file.write(re.search(r"```csv\n.*\n(.*\n)", DOC)[1])
-    succeed(*week1)
+    succeed("grade", "--out", "graded/week1")
     assert rows_of(Path("graded/week1/canvas.csv")) == [
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Week 1 (55)"],
         ["Points Possible", "", "", "", "", "40"],
-        ["Ito, Cy", "103", "S3", "ci3", "B", ""],
         ["Lima, Ana", "101", "S1", "al1", "A", "30"],
         ["Strom, Bo", "102", "S2", "bs2", "A", "8"],
     ]
@@ -186,6 +187,21 @@ def test_from_the_handout_to_the_final_grades():
         ["Lima, Ana", "30", "10", "40", ""],
         ["Strom, Bo", "8", "missing", "8", "week1"],
     ]
+
+
+def test_the_manuals_first_course_file_works_as_printed():
+    shutil.rmtree("my-exercises")
+    Path("course.toml").write_text(PLAIN_COURSE)
+    assert succeed("handout").count(".ipynb") == 3
+    succeed(
+        "grade",
+        write(Path("in"), {"ana/square.cu": RIGHT}),
+        "--assignment",
+        "week1",
+        "--out",
+        "out",
+    )
+    assert grades_in(Path("out")) == {"ana": {"square": "10", "relu": "missing", "total": "10"}}
 
 
 def test_the_built_in_course_needs_no_file():
@@ -243,4 +259,6 @@ def test_the_autograder_runs_within_gradescopes_memory(tmp_path):
         ("relu: UNGRADED, worth 10", None, "failed"),
         ("cube", 20, "passed"),
     ]
+    assert "Right results: passed (5 of 5)" in results["tests"][0]["output"]
+    assert "-limit" not in json.dumps(results)
     assert (results["score"], "UNGRADED: relu" in results["output"]) == (25, True)

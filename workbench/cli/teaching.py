@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from workbench.cli.exercises import exiting_on_errors
+from workbench.cli.exercises import Encoding, exiting_on_errors
 from workbench.core.errors import UsageError
 from workbench.core.wording import count, note
 
@@ -41,16 +41,23 @@ def handout(
         course = read_course(course_file)
         chosen = course.assignment(assignment) if assignment else None
         print(*write_handout(course, [chosen] if chosen else course.assignments, out), sep="\n")
-    if course.own_folder and course.source and not course.source.endswith(".whl"):
+    if course.own_folder and course.source and ".whl" not in course.source:
         note("your exercises are only in the wheel above. Let `source` be its URL, or empty.")
 
 
 def grade(
-    submissions: Annotated[Path, typer.Argument(help="A folder or a zip.", exists=True)],
     out: Annotated[Path, typer.Option(help="The run's folder. Use it again to resume or regrade.")],
+    submissions: Annotated[
+        Path | None,
+        typer.Argument(help="A folder or a zip. Leave it out to apply overrides.", exists=True),
+    ] = None,
     course_file: CourseFile = None,
     assignment: AssignmentName = None,
     roster: Annotated[Path | None, typer.Option(help="A CSV of the class.")] = None,
+    keep_unmatched: Annotated[
+        bool, typer.Option("--keep-unmatched", help="Go on if most work fits nobody on the roster.")
+    ] = False,
+    encoding: Encoding = None,
     seed: Seed = None,
     student: Annotated[str | None, typer.Option(help="Regrade only this one.")] = None,
     workers: Annotated[
@@ -61,7 +68,7 @@ def grade(
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
 ) -> None:
     """Grade a class from source, in the simulator."""
-    from workbench.grading.classes import dispatch, intake, pools
+    from workbench.grading.classes import dispatch, intake, plans, pools
     from workbench.grading.classes.courses import read_course
     from workbench.grading.classes.jobs import Caps
     from workbench.grading.classes.marks import MISSING, UNGRADED
@@ -70,26 +77,30 @@ def grade(
 
     with _writing():
         course, run, caps = read_course(course_file), Run(out), Caps(time_limit, memory_limit)
-        request = intake.Request(
+        request = plans.Request(
             submissions=submissions,
             course=course,
             assignment=assignment,
             roster=roster,
             seed=seed,
             student=student,
+            encoding=encoding,
+            keeps_unmatched=keep_unmatched,
         )
         pool = pools.local_pool(workers or pools.usable_cores(), caps)
         with run.locked(), pools.dask_pool(scheduler, caps) if scheduler else pool as outcomes:
-            plan, read = intake.read_submissions(request, run)
-            judged = dispatch.judge_answers(
-                run, plan, course.exercises, outcomes, read if student else []
-            )
-            summary = write_reports(run, plan, course.exercises)
+            plan, listed, chosen = intake.take_in(request, run)
+            for text in plan.notes:
+                note(text)
+            exercises = plans.unchanged(plan, course.exercises)
+            judged = dispatch.judge_answers(run, plan, exercises, outcomes, chosen)
+            summary = write_reports(run, plan, listed, exercises)
     print(
         f"{count(len(plan.students), 'student')}, {count(len(plan.points), 'exercise')}; "
         f"{count(judged, 'answer')} judged this time.\n"
         f"Answers missing: {summary.counted(MISSING)}. Ungraded: {summary.counted(UNGRADED)}. "
-        f"Students late: {len(summary.late)}. Notes for you: {len(summary.attention)}.\n"
+        f"Students late: {len(summary.late)}. "
+        f"Notes for you: {len(plan.notes) + len(summary.attention)}.\n"
         f"The grades are in {out / 'grades.csv'}. Start with {out / 'summary.html'}."
     )
 
@@ -125,8 +136,8 @@ def gradescope(
     """Build an autograder for Gradescope."""
     from workbench.grading.classes.courses import read_course
     from workbench.grading.classes.gradescope import write_autograder
-    from workbench.grading.classes.intake import private_seed
     from workbench.grading.classes.marks import spelled
+    from workbench.grading.classes.plans import private_seed
 
     with _writing():
         course = read_course(course_file)

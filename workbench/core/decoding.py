@@ -14,7 +14,8 @@ UTF_8 = "utf-8"
 # Given every encoding to choose from, the library misreads half of all short files.
 _USUAL = ("gb18030", "cp1252", "latin_1")
 _UNMARKED_WIDE = ("utf_16_le", "utf_16_be")
-_SPLIT_CHARACTER = re.compile(r"(?<=[^\0-\x7f])\\$", re.MULTILINE)
+# At the end of a line of a source, or of one in a notebook's JSON.
+_SPLIT_CHARACTER = re.compile(r'(?<=[^\0-\x7f])\\(?=$|\\n",?$)', re.MULTILINE)
 
 
 @dataclass(frozen=True)

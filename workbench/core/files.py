@@ -17,6 +17,8 @@ def write_whole(path: Path, text: str) -> None:
         # Lone surrogates can come from file names and from JSON.
         partial.write_text(text, encoding="utf-8", errors="replace", newline="")
         partial.replace(path)
+    except OSError as error:  # It names the partial file, or none if the disk is full.
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
 

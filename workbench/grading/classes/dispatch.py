@@ -16,15 +16,19 @@ def judge_answers(
     pending = {}
     for slug in only or plan.students:
         answers = run.student(slug).answers
-        entries = [(name, entry) for name in plan.points for entry in answers.get(name, ())]
-        for name, entry in entries:
-            result = None if only else run.result(plan.key(name, entry))
+        for name, entry in ((n, found) for n in exercises for found in answers.get(n, ())):
+            # A verdict may have been reached on the damaged text.
+            is_stale = only or entry.source in run.repaired
+            result = None if is_stale else run.result(plan.key(name, entry))
             if result is None or result.ungraded:
                 pending[plan.key(name, entry)] = name, entry
     jobs = (
-        Job(name, exercises[name].public_files, run.source(entry), plan.seed, key)
+        Job(name, exercises[name].public_files, source, plan.seed, key)
         for key, (name, entry) in pending.items()
+        if (source := run.source(entry.source)) is not None
     )
+    judged = 0
     for job, result in with_progress(outcomes(jobs), "Grading answers", len(pending)):
-        run.save_result(job.key, result)
-    return len(pending)
+        run.save(f"results/{job.key}", result)
+        judged += 1
+    return judged

@@ -1,153 +1,181 @@
 """Finds the answers in one student's files. They are read as text, and nothing in them is run."""
 
-import json
+import hashlib
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import pairwise
-from pathlib import Path
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice, pairwise
 
 from workbench.compiler.sealing import MAX_SEALED_BYTES
 from workbench.compiler.tokens import lex
 from workbench.core.decoding import decode_source
-from workbench.core.sources import normalise
 from workbench.core.wording import closest, listing
-from workbench.grading.cells import exercise_named, without_magic
-from workbench.grading.classes.submissions import Handed, handed
-from workbench.grading.classes.uploads import MOST_FILE_BYTES, Unreadable, inside_zip
+from workbench.grading.cells import without_magic
+from workbench.grading.classes.documents import Cell, notebook_cells, pasted_cells, script_cells
+from workbench.grading.classes.layouts import count_owners, tags_of
+from workbench.grading.classes.receipts import Entry, Receipt, gist_of
+from workbench.grading.classes.submissions import Handed
+from workbench.grading.classes.uploads import MOST_FILE_BYTES, Unreadable, inside_tar, inside_zip
 from workbench.grading.exercises import Exercise
 
-# Editors add or change one, and a notebook from Google Drive has none.
-_SUFFIXES = (".ipynb", ".cu", ".zip", ".txt", ".json", ".cpp", ".c")
+_SUFFIX = re.compile(r"(\.tar)?\.(7z|[a-z]\w{0,4})$")
+_ARCHIVES = {".zip": inside_zip, ".tar": inside_tar, ".tar.gz": inside_tar, ".tgz": inside_tar}
+# Editors add or change a suffix, and a notebook from Google Drive has none.
+_SOURCES = ("", ".cu", ".cuh", ".txt", ".cpp", ".c", ".h", ".hpp")
+_TEXTS = (*_SOURCES, ".ipynb", ".json", ".py", ".md")
+_OTHER_ARCHIVES = (".rar", ".7z", ".gz", ".bz2", ".xz", ".tar.bz2", ".tar.xz", ".tar.zst")
+# What a repository or a hand-out holds beside the work.
+_NEVER_ANSWERS = (".csv", ".toml", ".yml", ".yaml", ".sh", ".log", ".whl", ".o", ".out", ".ptx")
+_KERNEL = re.compile(r"__global__(?:(?!__global__)[^;{])*+\{")
+_ADVICE = "Hand in the .ipynb or .cu files themselves, or a .zip of them"
+
 _MOST_BYTES = 128 << 20
 # However small a file is, so that their number is bounded too.
 _LEAST_COST = 128 << 10
-_MOST_CELLS = 5000
-_MOST_CANDIDATES = 4
+_TAR_COST = 4 << 20
+_MOST_FILES = 1000
 _MOST_NOTES = 30
-_MOST_ZIP_DEPTH = 2
+_MOST_DEPTH = 2
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """`text` is what will be compiled."""
-
-    text: str
-    origin: str
-    file: Handed
+class _NotTakenAsWork(Unreadable):
+    """It may hold an answer, but is as likely a report, and so displaces no other."""
 
 
-@dataclass
-class Findings:
-    """`unreadable` says why each file that might have held answers could not be read."""
-
-    answers: dict[str, list[Candidate]] = field(default_factory=lambda: defaultdict(list))
-    notes: list[str] = field(default_factory=list)
-    unreadable: list[str] = field(default_factory=list)
-
-
-def find_answers(files: list[Handed], exercises: Mapping[str, Exercise]) -> Findings:
-    reader = _Reader(exercises)
-    for file in files:
-        reader.read(file, 0)
-    found = reader.found
-    for name, candidates in list(found.answers.items()):
-        # The real answer may be in a file that could not be read, and so must not be given a zero.
-        trusted = [
-            one
-            for one in candidates
-            if not any(
-                is_starter(exercises[name], one.text) or f.follows(one.file) for f in reader.lost
-            )
-        ]
-        if trusted:
-            found.answers[name] = _contenders(exercises[name], trusted, found.notes)
-        else:
-            del found.answers[name]
-    found.notes = list(dict.fromkeys(found.notes))[:_MOST_NOTES]
-    return found
+def read_files(
+    files: Iterable[Handed],
+    exercises: Mapping[str, Exercise],
+    keep: Callable[[str], str],
+    encoding: str = "",
+) -> list[Receipt]:
+    """One for each file, and for each in an archive. `keep` stores an answer under a digest."""
+    reader = _Reader(exercises, keep, encoding)
+    every = (receipt for file in files for receipt in reader.read(file, 0))
+    receipts = list(islice(every, _MOST_FILES))
+    if extra := next(every, None):
+        reason = f"{extra.path} and later files were not read: {_MOST_FILES:,} is the limit."
+        receipts.append(replace(extra, answers={}, digest="", unreadable=reason))
+    return receipts
 
 
 def is_starter(exercise: Exercise, text: str) -> bool:
-    """Comments count, since one may hold the launch."""
-    return text.split() == exercise.starter.split()
+    """Or empty. Comments count, since one may hold the launch."""
+    return text.split() in (exercise.starter.split(), [])
 
 
 class _Reader:
-    def __init__(self, exercises: Mapping[str, Exercise]) -> None:
-        self._exercises = exercises
+    def __init__(
+        self, exercises: Mapping[str, Exercise], keep: Callable[[str], str], encoding: str
+    ) -> None:
+        self._exercises, self._keep, self._encoding = exercises, keep, encoding
         self._bytes_left = _MOST_BYTES
-        self.found = Findings()
-        self.lost: list[Handed] = []
 
-    def read(self, file: Handed, depth: int) -> None:
-        upload = file.upload
-        suffix = Path(upload.name.casefold()).suffix
+    def read(self, file: Handed, depth: int) -> Iterator[Receipt]:
+        tag, name = file.tag, file.upload.name.casefold()
+        suffix = found[0] if (found := _SUFFIX.search(name)) else ""
+        receipt = Receipt(
+            owner=tag.owner,
+            path=str(file.upload),
+            digest=suffix,  # Until it has been read.
+            stem=file.stem,
+            copy=file.copy,
+            attachment=tag.attachment,
+            time=tag.time,
+        )
         try:
-            if suffix not in _SUFFIXES and re.fullmatch(r"\.\w{1,5}", suffix):
-                self._note(f"{upload} was not read: hand in .ipynb, .cu or .zip files.")
-            elif self._bytes_left <= 0:
-                raise Unreadable(
-                    f"was not read: a student's files may total {_MOST_BYTES >> 20} MiB"
-                )
-            elif suffix == ".zip":
-                self._read_zip(file, depth)
+            if suffix in _NEVER_ANSWERS:
+                yield receipt
+            elif suffix in _ARCHIVES:
+                members = self._members(file, suffix, depth)
+                for member in members:
+                    yield from self.read(member, depth + 1)
+                if not members:
+                    yield replace(receipt, notes=[f"{file.upload} is empty."])
+            elif suffix in _TEXTS:
+                data = self._counted(file)
+                receipt = replace(receipt, digest=hashlib.sha256(data).hexdigest()[:32])
+                yield self._with_answers(receipt, file, suffix, data)
             else:
-                text = decode_source(self._counted(file)).text
-                is_notebook = suffix == ".ipynb" or (text.lstrip()[:1] == "{" and '"cells"' in text)
-                (self._read_notebook if is_notebook else self._read_source)(file, text)
+                kind = Unreadable if suffix in _OTHER_ARCHIVES else _NotTakenAsWork
+                raise kind(f"was not read: the grader cannot open {suffix} files. {_ADVICE}")
         except Unreadable as reason:
-            if len(self.lost) < _MOST_NOTES:
-                self.lost.append(file)
-                self.found.unreadable.append(f"{upload} {reason}.")
+            may_replace = not isinstance(reason, _NotTakenAsWork)
+            yield replace(receipt, unreadable=f"{file.upload} {reason}.", may_replace=may_replace)
 
     def _counted(self, file: Handed) -> bytes:
         """A file that is too large has cost the reading of it all the same."""
+        if self._bytes_left <= 0:
+            raise Unreadable(f"was not read: a student's files may total {_MOST_BYTES >> 20} MiB")
         self._bytes_left -= MOST_FILE_BYTES
         data = file.upload.read()
         self._bytes_left += MOST_FILE_BYTES - max(len(data), _LEAST_COST)
         return data
 
-    def _read_zip(self, file: Handed, depth: int) -> None:
-        if depth >= _MOST_ZIP_DEPTH:
-            raise Unreadable("is a zip inside too many others")
-        for upload in inside_zip(file.upload, self._counted(file)):
-            self.read(handed(upload, upload.name, file.attachment), depth + 1)
+    def _members(self, file: Handed, suffix: str, depth: int) -> list[Handed]:
+        if depth >= _MOST_DEPTH:
+            raise Unreadable("is an archive inside too many others")
+        data = self._counted(file)
+        if _ARCHIVES[suffix] is inside_tar:  # It is inflated whole, whatever is then read of it.
+            self._bytes_left -= _TAR_COST
+        members = _ARCHIVES[suffix](data, self._encoding)
+        if not file.tag.owner.any_id and count_owners(tags_of(members)) > 1:
+            raise Unreadable("holds several students' work, and must be graded by itself")
+        return list(map(file.holding, members))
 
-    def _read_notebook(self, file: Handed, text: str) -> None:
-        answers, times = {}, Counter[str]()
-        for number, (kind, source) in enumerate(_cells(text), 1):
-            where = f"{file.upload}, cell {number}"
-            if "%%exercise" not in source:
-                continue
-            if (written := exercise_named(source)) is None:
-                if kind == "code" and re.search(r"^[ \t]*%%exercise", source, re.MULTILINE):
-                    self._note(f"{where} was not graded: there is code above its %%exercise.")
-            elif kind != "code":
-                self._note(f"{where} was not graded: it is a {kind} cell, not a code cell.")
-            elif name := self._known(written, where):
-                answers[name] = Candidate(_compiled(source), where, file)
-                times[name] += 1
-        for name, candidate in answers.items():
-            self.found.answers[name].append(candidate)
-            if times[name] > 1:
-                self._note(
-                    f"{name} is answered {times[name]} times; the last counts: {candidate.origin}."
-                )
-        if not answers:
-            self._note(f"{file.upload} has no cell that starts with %%exercise and a name.")
+    def _with_answers(self, receipt: Receipt, file: Handed, suffix: str, data: bytes) -> Receipt:
+        decoded, notes = decode_source(data, self._encoding), list[str]()
+        text = decoded.text
+        is_notebook = suffix == ".ipynb" or (text.lstrip()[:1] == "{" and '"cells"' in text)
+        if is_notebook:
+            found = self._answers(file, notebook_cells(text), notes)
+        else:
+            cells = [*(script_cells(text) if suffix == ".py" else ()), *pasted_cells(text)]
+            if suffix in _SOURCES and not file.tag.is_cover and not cells[0].exercise:
+                cells[0] = replace(cells[0], name=self._exercise_of(file, cells[0], notes))
+            found = self._answers(file, cells, notes)
+        if not found and not notes:
+            if is_notebook:
+                notes.append(f"{file.upload} has no cell that starts with %%exercise and a name.")
+            elif _KERNEL.search(text) or "\0" in text or bytes(4) in data:
+                raise _NotTakenAsWork(f"was not graded: no answer in it can be told. {_ADVICE}")
+            elif suffix not in ("", ".md") and not file.tag.is_cover:
+                notes.append(f"{file.upload} was not graded: it holds no kernel.")
+        if found and (remark := decoded.remark(file.upload)):
+            notes.append(f"{remark} That can garble comments, but not code.")
+        return replace(receipt, answers=found, notes=notes[:_MOST_NOTES])
 
-    def _read_source(self, file: Handed, text: str) -> None:
-        name = self._known(written, str(file.upload)) if (written := exercise_named(text)) else None
-        stem = re.sub(r"[- ]", "_", file.stem)
-        name = name or (stem if stem in self._exercises else self._by_kernels(file, text))
-        if name:
-            self.found.answers[name].append(Candidate(_compiled(text), str(file.upload), file))
+    def _answers(self, file: Handed, cells: Iterable[Cell], notes: list[str]) -> dict[str, Entry]:
+        """Of several for one exercise, the last that is not the starter."""
+        texts = defaultdict(list)
+        for cell in cells:
+            where = f"{file.upload}{cell.place}"
+            if (written := cell.exercise) is None:
+                if cell.kind == "code" and re.search(r"^[ \t]*%%exercise", cell.text, re.MULTILINE):
+                    notes.append(f"{where} was not graded: there is code above its %%exercise.")
+            elif cell.kind != "code":
+                notes.append(f"{where} was not graded: it is a {cell.kind} cell, not a code cell.")
+            elif name := self._known(written, where, notes):
+                # Cut just past the compiler's limit, which then says so.
+                texts[name].append((without_magic(cell.text[: 2 * MAX_SEALED_BYTES]).text, where))
+        answers = {}
+        for name, every in texts.items():
+            attempts = [pair for pair in every if not is_starter(self._exercises[name], pair[0])]
+            text, where = (attempts or every)[-1]
+            answers[name] = Entry(self._keep(text), where, not attempts, gist_of(text))
+            if attempts[1:]:
+                notes.append(f"{name} is answered {len(attempts)} times; the last counts: {where}.")
+        return answers
 
-    def _by_kernels(self, file: Handed, text: str) -> str | None:
-        words = [token.text for token in lex(text[:MAX_SEALED_BYTES]).code]
+    def _exercise_of(self, file: Handed, cell: Cell, notes: list[str]) -> str | None:
+        """By the file's name, or else by its kernels'. A header or a main() is no answer."""
+        stem, has_kernel = re.sub(r"[- ]", "_", file.stem), _KERNEL.search(cell.text)
+        is_whole_cu = file.upload.name.casefold().endswith(".cu") and not cell.place
+        if stem in self._exercises and (has_kernel or is_whole_cu):
+            return stem
+        if not has_kernel:
+            return None
+        words = [token.text for token in lex(cell.text[:MAX_SEALED_BYTES]).code]
         kernels = {b for a, b in pairwise(words) if a == "void"}
         fitting = [
             name
@@ -155,65 +183,20 @@ class _Reader:
             if all(heading.name in kernels for heading in exercise.headings)
         ]
         if len(fitting) == 1:
-            self._note(f"{file.upload} was taken to answer {fitting[0]}, from its kernel's name.")
+            notes.append(f"{file.upload} was taken to answer {fitting[0]}, from its kernel's name.")
             return fitting[0]
         cause = f"it could answer {listing(fitting, 'or')}" if fitting else "it names no exercise"
-        self._note(f"{file.upload} was not graded: {cause}. Name it after one, as in square.cu.")
+        reason = f"was not graded: {cause}. Name it after one, as in square.cu"
+        if not cell.place:
+            raise _NotTakenAsWork(reason)
+        notes.append(f"{file.upload}{cell.place} {reason}.")
         return None
 
-    def _known(self, written: str, where: str) -> str | None:
+    def _known(self, written: str, where: str, notes: list[str]) -> str | None:
         if (name := written.casefold()) in self._exercises:
             return name
-        meant = closest(name[:100], self._exercises)
-        advice = f" Was {meant} meant?" if meant else ""
-        self._note(f"{where} was not graded: there is no exercise {written[:60]!r}.{advice}")
+        if len(notes) < _MOST_NOTES:
+            meant = closest(name[:100], self._exercises)
+            advice = f" Was {meant} meant?" if meant else ""
+            notes.append(f"{where} was not graded: there is no exercise {written[:60]!r}.{advice}")
         return None
-
-    def _note(self, text: str) -> None:
-        if len(self.found.notes) < _MOST_NOTES:
-            self.found.notes.append(text)
-
-
-def _compiled(text: str) -> str:
-    """Cut just past the compiler's limit, which then says so."""
-    return without_magic(text[: 2 * MAX_SEALED_BYTES]).text
-
-
-def _cells(text: str) -> Iterator[tuple[str, str]]:
-    """The type and the text of each, in any version of the format."""
-    try:
-        notebook: Any = json.loads(text, strict=False)
-        sheets = notebook.get("worksheets") or [notebook]
-        cells = [cell for sheet in sheets for cell in sheet["cells"]]
-        if len(cells) > _MOST_CELLS:
-            raise Unreadable(f"has more than {_MOST_CELLS:,} cells, which is the limit")
-        for cell in cells:
-            source = cell.get("source") or cell.get("input") or ""
-            yield str(cell.get("cell_type", "code"))[:20], normalise("".join(source))
-    except json.JSONDecodeError as error:
-        raise Unreadable(f"is damaged: it is not JSON, at line {error.lineno}") from None
-    except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
-        raise Unreadable("is damaged: it is not laid out as a notebook is") from None
-
-
-def _contenders(
-    exercise: Exercise, candidates: list[Candidate], notes: list[str]
-) -> list[Candidate]:
-    """One answer, unless several differ and nothing tells which came last."""
-    attempts = [found for found in candidates if not is_starter(exercise, found.text)] or candidates
-    latest = (
-        one for one in attempts if not any(other.file.follows(one.file) for other in attempts)
-    )
-    distinct = {" ".join(found.text.split()): found for found in latest}
-    kept = list(distinct.values())[-_MOST_CANDIDATES:]
-    if dropped := list(distinct.values())[:-_MOST_CANDIDATES]:
-        origins = listing(found.origin for found in dropped[:_MOST_CANDIDATES])
-        notes.append(f"{exercise.name} has too many answers, so some were not graded: {origins}.")
-    if kept[1:]:
-        notes.append(
-            f"{exercise.name} has different answers in {listing(found.origin for found in kept)}, "
-            "and nothing tells which came last. The best counts."
-        )
-    elif any(" ".join(found.text.split()) not in distinct for found in attempts):
-        notes.append(f"{exercise.name} was handed in again; the last counts: {kept[0].origin}.")
-    return kept

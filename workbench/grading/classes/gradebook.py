@@ -25,9 +25,8 @@ def gradebook(folders: list[Path], course: Course) -> tuple[list[list[str]], lis
     """The table, and notes on it. Overrides count as they now stand."""
     runs, lines, notes = _columns(folders, course), list[_Line](), []
     for column, (run, plan) in runs.items():
-        # Moodle numbers its participants afresh for each assignment.
         rows = [
-            (replace(sheet.student.person, moodle_id=""), sheet.student.label, sheet.total)
+            (_lasting(sheet.student.person, column), sheet.student.label, sheet.total)
             for sheet in sheets_of(run, plan)
         ]
         matches = match([line.person for line in lines], [person for person, _, _ in rows])
@@ -50,6 +49,13 @@ def gradebook(folders: list[Path], course: Course) -> tuple[list[list[str]], lis
     if course.path and (left := [a.name for a in course.assignments if a.name not in graded]):
         notes.append(f"No run was given for {listing(left)}.")
     return _table(list(runs), lines), notes
+
+
+def _lasting(person: Person, column: str) -> Person:
+    """Moodle numbers its participants afresh for each assignment, as Canvas does anonymous work."""
+    if person.is_nameless and not person.canvas_id:
+        return replace(person, moodle_id="", export_id=f"{column} {person.any_id}")
+    return replace(person, moodle_id="")
 
 
 def _columns(folders: list[Path], course: Course) -> dict[str, tuple[Run, Plan]]:

@@ -11,11 +11,15 @@ from typing import Any
 from workbench.core.files import write_whole
 from workbench.grading.catalogue import all_exercises
 from workbench.grading.classes.courses import Assignment, Course
-from workbench.grading.classes.extraction import Findings, find_answers
+from workbench.grading.classes.extraction import read_files
 from workbench.grading.classes.jobs import Caps, Job, Result
+from workbench.grading.classes.layouts import Tag
 from workbench.grading.classes.marks import Mark, spelled
+from workbench.grading.classes.people import Person
 from workbench.grading.classes.pools import local_pool
-from workbench.grading.classes.submissions import handed
+from workbench.grading.classes.precedence import Standing, standing
+from workbench.grading.classes.runs import source_digest
+from workbench.grading.classes.submissions import Handed
 from workbench.grading.classes.uploads import uploads_in
 from workbench.grading.classes.wheels import add_to_zip, write_wheel
 
@@ -41,26 +45,39 @@ def run_autograder(root: Path) -> None:
     started = time.monotonic()
     settings = json.loads((root / "source" / _SETTINGS).read_text(encoding="utf-8"))
     exercises = {exercise.name: exercise for exercise in all_exercises()}
+    sources: dict[str, str] = {}
+
+    def keep(text: str) -> str:
+        sources[digest := source_digest(text)] = text
+        return digest
+
     with uploads_in(root / "submission") as uploads:
-        found = find_answers([handed(upload, upload.name) for upload in uploads], exercises)
+        files = [Handed(upload, Tag(Person(""), upload.name)) for upload in uploads]
+        found = standing(read_files(files, exercises, keep))
     marks = []
     with local_pool(1, _CAPS) as outcomes:
         for name, possible in settings["points"].items():
             results = []
             if found.unreadable and name not in found.answers:
                 results.append(Result(ungraded=" ".join(found.unreadable)))
-            for candidate in found.answers.get(name, ()):
-                job = Job(name, exercises[name].public_files, candidate.text, settings["seed"])
+            for entry in found.answers.get(name, ()):
+                job = Job(
+                    name, exercises[name].public_files, sources[entry.source], settings["seed"]
+                )
                 if time.monotonic() - started > _LAST_START_SECONDS:
                     results.append(Result(ungraded="The autograder's time ran out first."))
                 else:
                     results += [result for _, result in outcomes([job])]
             best = max(results, key=lambda result: result.rank, default=None)
             marks.append(Mark(name, possible, None, best, None))
+    # Gradescope shows what is printed to the instructor alone.
+    for mark in marks:
+        if mark.result and mark.result.advice:
+            print(f"{mark.exercise}: {mark.result.ungraded} {mark.result.advice}")
     write_whole(root / "results" / "results.json", json.dumps(_results(marks, found), indent=1))
 
 
-def _results(marks: list[Mark], found: Findings) -> dict[str, Any]:
+def _results(marks: list[Mark], found: Standing) -> dict[str, Any]:
     notes = [*found.unreadable, *found.notes]
     if ungraded := [mark.exercise for mark in marks if mark.result and mark.result.ungraded]:
         notes.insert(
@@ -76,13 +93,13 @@ def _test(mark: Mark) -> dict[str, Any]:
     result = mark.result
     if result and result.ungraded:  # With no score, which would be shown as a zero.
         name = f"{mark.exercise}: UNGRADED, worth {spelled(mark.possible)}"
-        return test | {"name": name, "output": result.ungraded.partition(" --")[0]}
+        return test | {"name": name, "output": result.ungraded}
     test |= {"score": 0, "max_score": mark.possible, "output_format": "text"}
     if result is None:
         return test | {
             "output": f"Missing: no %%exercise {mark.exercise} cell, or {mark.exercise}.cu."
         }
-    rows = [f"{name}: {state} ({tally})" for name, state, tally in result.steps]
+    rows = [f"{name}: {state} ({tally})" for name, state, tally in mark.steps]
     rows += [
         result.message,
         *(f"{label}: {value} ({limit})" for label, value, limit, _ in result.readings),

@@ -1,183 +1,186 @@
-"""Takes submissions into a run: who handed in what, and what it is to be judged by."""
+"""Takes submissions into a run, and works out from all that it has who has handed in what."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from workbench.core.cache import cache_key
 from workbench.core.errors import UsageError
 from workbench.core.files import csv_text, write_whole
 from workbench.core.progress import with_progress
-from workbench.core.version import __version__
-from workbench.core.wording import closest, note
-from workbench.grading.classes.courses import DEFAULT_POINTS, Course
-from workbench.grading.classes.enrolment import Entrant, enrol
-from workbench.grading.classes.extraction import find_answers, is_starter
+from workbench.core.wording import closest, listing
+from workbench.grading.classes import plans, recovery
+from workbench.grading.classes.enrolment import Entrant, enrol, suited
+from workbench.grading.classes.extraction import read_files
+from workbench.grading.classes.labels import labels_of
+from workbench.grading.classes.ledger import merged
 from workbench.grading.classes.overrides import HEADINGS, read_overrides
 from workbench.grading.classes.people import folded
-from workbench.grading.classes.rosters import Roster, read_roster
-from workbench.grading.classes.runs import Entry, Plan, Run, Student
-from workbench.grading.classes.submissions import Submission, by_student
+from workbench.grading.classes.plans import Request
+from workbench.grading.classes.precedence import standing
+from workbench.grading.classes.receipts import Receipt
+from workbench.grading.classes.rosters import Roster
+from workbench.grading.classes.runs import Ledger, Plan, Run, Student
+from workbench.grading.classes.submissions import by_student
+from workbench.grading.classes.tables import read_rows
 from workbench.grading.classes.uploads import uploads_in
-from workbench.grading.exercises import Exercise
+
+_MOST_NAMES = 3
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """What is None is as it was in the folder's last run. `student` is one to regrade alone."""
+def take_in(request: Request, run: Run) -> tuple[Plan, Roster | None, list[str]]:
+    """Returns the plan, the roster as it suits the work, and the slug of `request.student`.
 
-    submissions: Path
-    course: Course
-    assignment: str | None = None
-    roster: Path | None = None
-    seed: str | None = None
-    student: str | None = None
-
-
-def private_seed(secret: str, assignment: str) -> int:
-    """Feedback shows the seed, so each assignment has its own, and none gives away the secret."""
-    return int(cache_key(secret, assignment)[:12], 16)
-
-
-def read_submissions(request: Request, run: Run) -> tuple[Plan, list[str]]:
-    """Stores every answer. Returns the plan, and the slugs of the students that were read.
-
-    What earlier runs stored stays, so that a folder of late work adds to the class's.
+    Nothing that was stored is replaced until all has been checked.
     """
-    before, exercises = run.plan(), request.course.exercises
-    plan, roster = _settings(request, before)
-    known = [run.student(slug) for slug in before.students] if before else []
-    with uploads_in(request.submissions, run.folder) as uploads:
-        submissions = by_student(uploads, exercises, request.submissions.is_file())
-        _require_a_class(submissions, request)
-        entrants = enrol(submissions, roster.people if roster else None, known)
-        if request.student:
-            _require_unchanged(before, plan, exercises)
-            entrants = [_chosen(request.student, entrants)]
-        read = [
-            _student(e, exercises, run) for e in with_progress(entrants, "Reading", len(entrants))
+    before, exercises, notes = run.plan(), request.course.exercises, list[str]()
+    plan = plans.planned(request, before)
+    ledger, known = recovery.stored(run, before, notes)
+    whole_roster = plans.roster_for(request, plan, ledger.roster)
+    read, place = [], (request.submissions or run.folder).resolve()
+    if request.submissions:
+        read = _read(request, request.submissions, run, plan, notes)
+    strays = {student.person.key for student in known if student.is_stray}
+
+    def enrolled(files: list[Receipt]) -> tuple[list[Receipt], Roster | None, list[Entrant]]:
+        receipts = merged(ledger.receipts, files, place, strays)
+        roster = suited(whole_roster, receipts)
+        return receipts, roster, enrol(receipts, roster)
+
+    receipts, roster, entrants = enrolled(read)
+    if request.student:
+        theirs = {found.key for found in _chosen(request.student, entrants, known).receipts}
+        receipts, roster, entrants = enrolled([found for found in read if found.key in theirs])
+    elif not request.keeps_unmatched:
+        is_new = {found.key for found in read} - {found.key for found in ledger.receipts}
+        if is_new or whole_roster != ledger.roster:
+            _require_the_class(entrants, read or receipts, plan)
+    students = list(map(_student, entrants, labels_of(entrants, known)))
+    chosen = []
+    if request.student:
+        chosen = [students[entrants.index(_chosen(request.student, entrants, known))].slug]
+        students = [
+            s for s in students if s.slug in {*chosen, *(k.slug for k in known)} or s.answers
         ]
-    # A stray whose files have gone from the same place has been renamed, as its note asked.
-    is_rerun = before is not None and before.submissions == plan.submissions and not request.student
-    kept = (found for found in known if not (is_rerun and found.is_stray))
-    students = {s.slug: s for s in kept if s.answers or s.unreadable or request.student}
-    students |= {student.slug: student for student in read}
-    plan = _completed(plan, list(students.values()), exercises)
-    # Before anything is replaced, so that a faulty row leaves the run as it was.
-    read_overrides(run.overrides, {s.slug: s.label for s in students.values()}, list(plan.points))
-    for student in read:
-        run.save_student(student)
-    run.save_plan(plan)
-    for slug in {student.slug for student in known} - set(students):
-        (run.folder / "feedback" / f"{slug}.html").unlink(missing_ok=True)
-    if not run.overrides.exists():
-        write_whole(run.overrides, csv_text([HEADINGS]))
-    return plan, [student.slug for student in read]
-
-
-def _settings(request: Request, before: Plan | None) -> tuple[Plan, Roster | None]:
-    name = request.assignment or (before.assignment if before else None) or None
-    assignment = request.course.assignment(name)
-    if before and before.assignment != (assignment.name if assignment else ""):
-        raise UsageError(
-            f"--out names a folder that holds the grades of {before.assignment or 'other work'}. "
-            "Give each assignment a folder of its own."
-        )
-    path = request.roster or (Path(before.roster) if before and before.roster else None)
-    if (path := path or request.course.roster) and not path.is_file():
-        raise UsageError(f"The roster {path} is not there. Say where it is with --roster.")
-    roster = read_roster(path) if path else None
-    name, title = (assignment.name, assignment.title) if assignment else ("", "CUDA exercises")
-    # Canvas's export calls a column "Title (its id)", and an import of that name updates it.
-    headings = roster.headings if roster else []
-    seed = before.seed if before else 0
-    return Plan(
-        assignment=name,
-        title=title,
-        points=assignment.points if assignment else {},
-        seed=seed if request.seed is None else private_seed(request.seed, name),
-        students=[],
-        submissions=str(request.submissions.resolve()),
-        roster=str(path.resolve()) if path else "",
-        canvas_column=next((h for h in headings if h.rpartition(" (")[0] == title), title),
-        moodle_maximum=roster.moodle_maximum if roster else None,
-    ), roster
-
-
-def _require_a_class(submissions: list[Submission], request: Request) -> None:
-    if not submissions:
-        raise UsageError(f"There are no files in {request.submissions}.")
-    files = submissions[0].files
-    if len(submissions) == 1 and len(files) > 1 and not request.student:
-        note(
-            f"all {len(files)} files were taken as those of one student, "
-            f"{submissions[0].person.name}. If they are not, put each student's in a folder named "
-            "after them, and grade the folder that holds those into a new --out."
-        )
-
-
-def _digest(exercise: Exercise, seed: int) -> str:
-    judged = {name: text for name, text in exercise.public_files.items() if name != "task.md"}
-    return cache_key(exercise.name, judged, seed, __version__)[:32]
-
-
-def _completed(plan: Plan, students: list[Student], exercises: Mapping[str, Exercise]) -> Plan:
-    """With no assignment, those exercises count that anyone answered."""
-    answered = {name for student in students for name in student.answers}
-    points = plan.points or {name: DEFAULT_POINTS for name in exercises if name in answered}
-    return replace(
+    if request.submissions:
+        plan = plans.with_exercises(plan, {name for s in students for name in s.answers}, exercises)
+    notes += _changes(request, before, plan)
+    labels = {student.slug: student.label for student in students}
+    read_overrides(run.overrides, labels, list(plan.points), plan.encoding)
+    recovery.repair_sources(run, receipts, exercises, plan.encoding)
+    for digest in sorted(run.repaired):
+        notes.append(f"{run.source_path(digest)} was damaged, and was read again from its file.")
+    plan = replace(
         plan,
-        points=points,
-        students=[found.slug for found in sorted(students, key=lambda s: folded(s.label))],
-        digests={name: _digest(exercises[name], plan.seed) for name in points},
-        own=[name for name in points if not exercises[name].is_built_in],
+        students=sorted(labels, key=lambda slug: folded(labels[slug])),
+        notes=[*_about_the_files(run, plan, whole_roster, roster), *notes],
     )
+    _save(run, plan, Ledger(receipts, whole_roster), students, known)
+    return plan, roster, chosen
 
 
-def _require_unchanged(before: Plan | None, plan: Plan, exercises: Mapping[str, Exercise]) -> None:
-    names = plan.points or (before.points if before else {})
-    digests = {name: _digest(exercises[name], plan.seed) for name in names if name in exercises}
-    if before and before.digests != digests:
+def _read(request: Request, place: Path, run: Run, plan: Plan, notes: list[str]) -> list[Receipt]:
+    exercises, receipts = request.course.exercises, []
+    with uploads_in(place, run.folder, plan.encoding) as uploads:
+        folder = place.stem if place.is_file() else place.resolve().name
+        students = by_student(uploads, exercises, place.is_file(), folder)
+        if not students:
+            raise UsageError(f"There are no files in {place}.")
+        for files in with_progress(students, "Reading", len(students)):
+            receipts += read_files(files, exercises, run.save_source, plan.encoding)
+    files, owner = students[0], students[0][0].tag.owner
+    is_certain = request.student or owner.any_id or files[0].tag.time
+    if len(students) == 1 and files[1:] and not is_certain:
+        notes.append(
+            f"All {len(files)} files in {place} were taken as those of one student, {owner.name}. "
+            "If they are not, put each student's in a folder named after them, and grade the "
+            "folder that holds those into a new --out."
+        )
+    return receipts
+
+
+def _require_the_class(entrants: list[Entrant], read: list[Receipt], plan: Plan) -> None:
+    """One stray file is a late enrolment or a slip. Most of a download is another class's."""
+    keys = {found.key for found in read if not found.owner.is_anonymous}
+    lost = [r for e in entrants if e.fits_nobody for r in e.receipts if r.key in keys]
+    names, everyone = ({r.owner.key: r.owner.name for r in found} for found in (lost, read))
+    if 2 * len(names) > len(everyone) and len(lost) > 1:
+        listed = [entrant.person.name for entrant in entrants if not entrant.is_stray]
         raise UsageError(
-            "The exercises, the seed or the workbench's version have changed since the class was "
-            "graded, and one student must not be judged otherwise. Grade again without --student."
+            f"Most of the work matches nobody on the roster ({len(names)} of {len(everyone)} "
+            f"names), so nothing was graded.\nThe work is under names such as "
+            f"{_some(list(names.values()))}, and {plan.roster} has {_some(listed)}.\n"
+            "Check that it is this class's roster, and give it a column with the logins or IDs "
+            "that the files are named after. Group work from Moodle needs the assignment's own "
+            "worksheet. To grade it as it is, in rows of its own, add --keep-unmatched."
         )
 
 
-def _chosen(name: str, entrants: list[Entrant]) -> Entrant:
-    fitting = [e for e in entrants if folded(name) in map(folded, (e.label, e.person.any_id))]
+def _some(names: list[str]) -> str:
+    return listing(f'"{name}"' for name in names[:_MOST_NAMES])
+
+
+def _chosen(name: str, entrants: list[Entrant], known: list[Student]) -> Entrant:
+    labels = dict(zip(entrants, (label for label, _ in labels_of(entrants, known)), strict=True))
+    fitting = [e for e in entrants if folded(name) in map(folded, (labels[e], e.person.any_id))]
     fitting = fitting or [e for e in entrants if folded(name) == folded(e.person.name)]
     if len(fitting) != 1:
-        meant = closest(name, (entrant.label for entrant in entrants))
+        meant = closest(name, labels.values())
         advice = f"Did you mean {meant}?" if meant else "Write the name as grades.csv does."
         raise UsageError(f"No one student of these submissions is called {name!r}. {advice}")
     return fitting[0]
 
 
-def _student(entrant: Entrant, exercises: Mapping[str, Exercise], run: Run) -> Student:
-    before = entrant.before
-    person = entrant.person.completed_by(before.person) if before else entrant.person
-    if before and not entrant.files:
-        return replace(before, person=person)
-    found = find_answers(entrant.files, exercises)
-    answers = {
-        name: [
-            Entry(run.save_source(c.text), c.origin, is_starter(exercises[name], c.text))
-            for c in every
-        ]
-        for name, every in found.answers.items()
-    }
-    for name, entries in before.answers.items() if before else ():
-        is_unanswered = all(entry.is_starter for entry in answers.get(name, ()))
-        if is_unanswered and not entries[0].is_starter:
-            answers[name] = entries
-            found.notes.append(f"{name} is not answered this time, so {entries[0].origin} stands.")
+def _student(entrant: Entrant, names: tuple[str, str]) -> Student:
+    found = standing(entrant.receipts)
     return Student(
-        label=entrant.label,
-        slug=entrant.slug,
-        person=person,
-        answers=answers,
-        notes=[*entrant.notes, *found.notes],
+        label=names[0],
+        slug=names[1],
+        person=entrant.person,
+        answers=found.answers,
+        notes=found.notes,
         unreadable=found.unreadable,
+        private_notes=list(dict.fromkeys(entrant.notes)),
         is_stray=entrant.is_stray,
     )
+
+
+def _changes(request: Request, before: Plan | None, plan: Plan) -> list[str]:
+    if before is None:
+        return []
+    changed = [name for name, was in before.digests.items() if plan.digests.get(name, was) != was]
+    is_regrouped = plan.assignment and before.digests.keys() != plan.digests.keys()
+    is_outdated = len(plans.unchanged(plan, request.course.exercises)) < len(plan.digests)
+    if request.student and (changed or is_regrouped or is_outdated):
+        raise UsageError(
+            "The exercises, the seed or the workbench's version have changed since the class was "
+            "graded, and one student must not be judged otherwise. Grade the submissions again "
+            "without --student."
+        )
+    note = (
+        f"Everyone's answers to {listing(changed)} were judged again, since the exercise, the seed "
+        "or the workbench's version has changed. Earlier grades may have moved."
+    )
+    return [note] if changed else []
+
+
+def _about_the_files(run: Run, plan: Plan, given: Roster | None, used: Roster | None) -> list[str]:
+    notes = list(used.notes) if used else []
+    if given and not used:
+        notes.append("The work is anonymous, so the roster was not used.")
+    if given and not Path(plan.roster).is_file():
+        notes.append(f"{plan.roster} is no longer there, so the roster is as it was last read.")
+    if run.overrides.exists() and (remark := read_rows(run.overrides, plan.encoding)[1]):
+        notes.append(remark)
+    return notes
+
+
+def _save(
+    run: Run, plan: Plan, ledger: Ledger, students: list[Student], known: list[Student]
+) -> None:
+    run.save("ledger", ledger)
+    for student in students:
+        run.save(f"students/{student.slug}", student)
+    run.save("run", plan)
+    for slug in {student.slug for student in known} - set(plan.students):
+        (run.folder / "feedback" / f"{slug}.html").unlink(missing_ok=True)
+    if not run.overrides.exists():
+        write_whole(run.overrides, csv_text([HEADINGS]))

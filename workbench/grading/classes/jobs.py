@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
-from typing import Any
 
 from workbench.compiler.toolkit import find_toolkit
 from workbench.core.version import __version__
@@ -33,16 +32,18 @@ class Job:
 class Result:
     """A verdict as plain data. If `ungraded` gives a reason, there is no verdict.
 
-    `steps` have a name, a state and a tally; `readings` a label, a value, a limit and whether met.
+    The student sees that reason, and only the instructor its `advice`. `steps` have a name, a state
+    and a weight out of 100; `readings` a label, a value, a limit and whether it is met.
     """
 
     ungraded: str = ""
+    advice: str = ""
     points: int = 0
-    steps: list[Any] = field(default_factory=list)
+    steps: list[tuple[str, str, int]] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     message: str = ""
     case: str = ""
-    readings: list[Any] = field(default_factory=list)
+    readings: list[tuple[str, str, str, bool]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     versions: str = ""
 
@@ -50,6 +51,10 @@ class Result:
     def rank(self) -> float:
         """An answer that is ungraded might be worth anything, so only full marks outrank it."""
         return 99.5 if self.ungraded else self.points
+
+
+def grader_fault(details: str) -> Result:
+    return Result(ungraded="The grader failed on it.", advice=details)
 
 
 @cache

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from workbench.grading.classes.jobs import Result
 from workbench.grading.classes.overrides import TOTAL, Override, read_overrides
-from workbench.grading.classes.runs import Entry, Plan, Run, Student
+from workbench.grading.classes.people import Person
+from workbench.grading.classes.receipts import Entry
+from workbench.grading.classes.runs import Plan, Run, Student
 
 MISSING, UNGRADED = "missing", "ungraded"
 # Points, or one of those two words, which must never be taken for a zero.
@@ -39,6 +41,16 @@ class Mark:
     def grade(self) -> Grade:
         return self.override.points if self.override else self.earned
 
+    @property
+    def steps(self) -> list[tuple[str, str, str]]:
+        """The name, state and tally of each step of the verdict, in the assignment's points."""
+        rows = []
+        for name, state, weight in self.result.steps if self.result else ():
+            worth = spelled(self.possible * weight / 100)
+            tally = f"{worth if state == 'passed' else 0} of {worth}"
+            rows.append((name, state, tally if weight else "required"))
+        return rows
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -51,15 +63,43 @@ class Sheet:
         grades = [mark.grade for mark in self.marks]
         if self.override:
             return self.override.points
-        if UNGRADED in grades or set(grades) <= {MISSING}:
-            return UNGRADED if UNGRADED in grades else MISSING
+        if UNGRADED in grades or (self.student.unreadable and not grades):
+            return UNGRADED
+        if set(grades) <= {MISSING}:
+            return MISSING
         return round(sum(grade for grade in grades if not isinstance(grade, str)), 2)
+
+
+@dataclass(frozen=True)
+class Row:
+    """As much of a student's sheet as the tables need."""
+
+    label: str
+    slug: str
+    person: Person
+    is_stray: bool
+    grades: list[Grade]
+    total: Grade
+    is_total_set: bool
+
+
+def row_of(sheet: Sheet) -> Row:
+    student, grades = sheet.student, [mark.grade for mark in sheet.marks]
+    return Row(
+        student.label,
+        student.slug,
+        student.person,
+        student.is_stray,
+        grades,
+        sheet.total,
+        sheet.override is not None,
+    )
 
 
 def sheets_of(run: Run, plan: Plan) -> Iterator[Sheet]:
     """Raises at once if the overrides are at fault. Students are then read one at a time."""
     labels = {slug: run.student(slug).label for slug in plan.students}
-    overrides = read_overrides(run.overrides, labels, list(plan.points))
+    overrides = read_overrides(run.overrides, labels, list(plan.points), plan.encoding)
     return (_sheet(run, plan, run.student(slug), overrides.get(slug, {})) for slug in plan.students)
 
 
@@ -76,6 +116,14 @@ def _sheet(run: Run, plan: Plan, student: Student, overrides: dict[str, Override
 def _best(
     run: Run, plan: Plan, name: str, entries: list[Entry]
 ) -> tuple[Entry | None, Result | None]:
-    not_reached = Result(ungraded="Grading stopped before it came to this answer.")
-    pairs = [(entry, run.result(plan.key(name, entry)) or not_reached) for entry in entries]
+    pairs = [
+        (entry, run.result(plan.key(name, entry)) or _unjudged(run, entry)) for entry in entries
+    ]
     return max(pairs, key=lambda pair: pair[1].rank, default=(None, None))
+
+
+def _unjudged(run: Run, entry: Entry) -> Result:
+    advice = "Grade the submissions into this folder again."
+    if run.source(entry.source) is None:
+        advice = f"{run.source_path(entry.source)} is missing or damaged. {advice}"
+    return Result(ungraded="It has not been judged yet.", advice=advice)

@@ -1,12 +1,15 @@
 """Which of some known people each newcomer is."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from workbench.grading.classes.people import Person, folded, without_accents, words_of
+from workbench.grading.classes.people import Person, folded, names_agree, without_accents, words_of
 
-_IDS = ("canvas_id", "moodle_id", "sis_id", "login", "email")
+# These two are read from file names, where other numbers can pass for them.
+_NUMBERS = ("canvas_id", "moodle_id")
+_IDS = (*_NUMBERS, "sis_id", "login", "email", "github")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ def _aliases(person: Person) -> list[str]:
         person.email.partition("@")[0],
         person.sis_id,
         person.canvas_id,
+        person.github,
     )
     return [folded(text) for text in (person.name, *ids) if text]
 
@@ -74,14 +78,41 @@ def match(
         for number, person in enumerate(newcomers):
             if not matches[number].places:
                 found = {place for key in own_keys(person) for place in places.get(key, ())}
-                fitting = (place for place in sorted(found) if not _differ(person, known[place]))
+                fitting = (
+                    place
+                    for place in sorted(found)
+                    if not _differ(person, known[place])
+                    and (rank or _is_more_than_a_number(person, known[place]))
+                )
                 matches[number] = Match(tuple(fitting), rank >= len(_SURE))
+        if own_keys is _beginnings:
+            matches = _without_rivals(matches, newcomers, taken)
         taken |= {found.places[0] for found in matches if len(found.places) == 1}
     return matches
 
 
+def _is_more_than_a_number(one: Person, other: Person) -> bool:
+    shared = set(_ids(one)) & set(_ids(other))
+    return names_agree(one, other) or any(not key.startswith(_NUMBERS) for key in shared)
+
+
+def _without_rivals(
+    matches: list[Match], newcomers: Sequence[Person], taken: set[int]
+) -> list[Match]:
+    """ana_week1 and ana_week2 are both Ana, but Ana Lee and Ana Ruiz cannot both be."""
+    claims = Counter[tuple[int, ...]](
+        found.places for found in matches if len(found.places) == 1 and found.places[0] not in taken
+    )
+    return [
+        Match() if claims[found.places] > 1 and not re.search(r"\d", person.name) else found
+        for found, person in zip(matches, newcomers, strict=True)
+    ]
+
+
 def _differ(one: Person, other: Person) -> bool:
     """Canvas's id settles it, since an email or a login can change."""
+    if one.export_id and other.export_id:
+        return one.export_id != other.export_id
     if one.canvas_id and other.canvas_id:
         return one.canvas_id != other.canvas_id
     pairs = ((getattr(one, name), getattr(other, name)) for name in _IDS)

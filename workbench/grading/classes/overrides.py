@@ -22,26 +22,29 @@ class Override:
 
 
 def read_overrides(
-    path: Path, students: Mapping[str, str], exercises: list[str]
+    path: Path, students: Mapping[str, str], exercises: list[str], encoding: str
 ) -> dict[str, dict[str, Override]]:
     """By slug and exercise. `students` has each label by slug. Of two rows, the later counts."""
-    rows = read_rows(path) if path.exists() else []
+    rows, remark = read_rows(path, encoding) if path.exists() else ([], "")
     if not rows:
         return {}
-    headings = [cell.casefold() for cell in rows[0][1]]
+    headings = [cell.casefold() for cell in rows[0].cells]
     if not set(HEADINGS) <= set(headings):
         raise UsageError(f"The first row of {path} must be the headings {','.join(HEADINGS)}.")
     slugs = {folded(label): slug for slug, label in students.items()}
     overrides: dict[str, dict[str, Override]] = {}
-    for number, cells in rows[1:]:
-        row, where = dict(zip(headings, cells, strict=False)), f"{path}, row {number}"
+    for found in rows[1:]:
+        cells = found.cells
+        row, where = dict(zip(headings, cells, strict=False)), f"{path}, row {found.number}"
         student, exercise, points, reason = (row.get(heading, "") for heading in HEADINGS)
         if headings[-1] == "reason":  # Typed by hand, it may hold commas and no quotes.
             reason = ", ".join(filter(None, cells[len(headings) - 1 :]))
         if folded(student) not in slugs:
             meant = closest(student, students.values())
             advice = f"Did you mean {meant}?" if meant else "Write the name as grades.csv does."
-            raise UsageError(f"{where}: no student is called {student!r}. {advice}")
+            raise UsageError(
+                f"{where}: no student is called {student!r}. {advice} {remark}".strip()
+            )
         if (exercise := exercise.casefold()) not in (*exercises, TOTAL):
             raise UsageError(f"{where}: the exercise must be {listing([*exercises, TOTAL], 'or')}.")
         if reason.partition(",")[0].isdecimal():

@@ -2,12 +2,17 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 
 
 @dataclass(frozen=True)
 class Person:
-    """`canvas_id` lasts for a course, but `moodle_id` only for one assignment."""
+    """`canvas_id` lasts for a course, but `moodle_id` only for one assignment.
+
+    `export_id` tells people apart within a download, and is on no roster. Under blind marking a
+    person `is_nameless`, and `name` stands in for theirs.
+    """
 
     name: str
     canvas_id: str = ""
@@ -18,19 +23,38 @@ class Person:
     section: str = ""
     moodle_modified: str = ""
     is_late: bool = False
+    github: str = ""
+    group: str = ""
+    export_id: str = ""
+    is_nameless: bool = False
 
     def completed_by(self, other: "Person") -> "Person":
         gaps = {found.name for found in fields(self) if not getattr(self, found.name)}
-        return replace(self, **{name: getattr(other, name) for name in gaps})
+        return replace(self, **{name: getattr(other, name) for name in gaps - {"is_nameless"}})
 
     @property
     def any_id(self) -> str:
-        return self.canvas_id or self.login or self.email or self.sis_id or self.moodle_id
+        ids = (self.canvas_id, self.login, self.email, self.sis_id, self.github, self.moodle_id)
+        return next(filter(None, ids), self.export_id)
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """Equal for the owners of two files only if both the name and the numbers are."""
+        return folded(self.name), self.canvas_id, self.moodle_id, self.export_id
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Whether nothing could find them on a roster."""
+        return self.is_nameless and not (self.canvas_id or self.moodle_id)
 
 
 def folded(name: str) -> str:
     """The same for two spellings that differ only in case, or in what parts the words."""
     return " ".join(words_of(name)) or name
+
+
+def squashed(name: str) -> str:
+    return "".join(words_of(name))
 
 
 def words_of(name: str) -> list[str]:
@@ -41,3 +65,21 @@ def words_of(name: str) -> list[str]:
 
 def without_accents(name: str) -> str:
     return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+
+
+def shared_starts(names: Collection[str], mark: str) -> list[str]:
+    """Each start that all the names have and that ends with `mark`, from the empty one up."""
+    first = min(names, default="")
+    starts = (first[:end] for end, character in enumerate(first, 1) if character == mark)
+    return ["", *(start for start in starts if all(name.startswith(start) for name in names))]
+
+
+def names_agree(one: Person, other: Person) -> bool:
+    """Whether all the words of one name are in the other, which may have run them together."""
+    if one.is_nameless or other.is_nameless:
+        return True
+    first, second = (words_of(without_accents(person.name)) for person in (one, other))
+    return "".join(first) == "".join(second) or any(
+        len(words) > 1 and all(word in "".join(whole) for word in words)
+        for words, whole in ((first, second), (second, first))
+    )

@@ -16,7 +16,7 @@ from pebble import ProcessExpired, ProcessPool
 
 from workbench.compiler.toolkit import find_toolkit
 from workbench.core.errors import SetupError, UsageError
-from workbench.grading.classes.jobs import Caps, Job, Result
+from workbench.grading.classes.jobs import Caps, Job, Result, grader_fault
 
 Outcomes = Callable[[Iterable[Job]], Iterator[tuple[Job, Result]]]
 
@@ -47,24 +47,26 @@ class _Worker:
 
     def grade(self, job: Job) -> Result:
         """What fails once for want of memory, or by a worker's death, gets a fresh worker."""
-        caps, reason = self._caps, ""
+        caps, more_memory = self._caps, "--memory-limit raises that cap."
         for _ in range(2):
             try:
                 return self._awaited(job)
             except TimeoutError:
-                reason = f"It was stopped after {caps.seconds:g} s. --time-limit raises that cap."
-                break
+                reason = f"It was stopped after {caps.seconds:g} s."
+                return Result(ungraded=reason, advice="--time-limit raises that cap.")
             except MemoryError:
-                reason = f"It needed over {caps.mebibytes} MiB. --memory-limit raises that cap."
+                result = Result(
+                    ungraded=f"It needed over {caps.mebibytes} MiB.", advice=more_memory
+                )
             except ProcessExpired as error:
-                reason = (
-                    f"The worker died on it (status {error.exitcode}), perhaps for want of more "
-                    f"than {caps.mebibytes} MiB. --memory-limit raises that cap."
+                result = grader_fault(
+                    f"The worker died (status {error.exitcode}), perhaps for want of more than "
+                    f"{caps.mebibytes} MiB. {more_memory}"
                 )
             except Exception as error:
-                reason = f"The grader failed, with {type(error).__name__}: {error}"
+                result = grader_fault(f"{type(error).__name__}: {error}")
             self._stop()
-        return Result(ungraded=reason)
+        return result
 
     def _awaited(self, job: Job) -> Result:
         future = self._started().schedule(_in_worker, ["grade", job], {}, self._caps.seconds)
@@ -178,7 +180,5 @@ def _outcomes(
             try:
                 result = future.result()
             except Exception as error:
-                result = Result(
-                    ungraded=f"The worker was lost, with {type(error).__name__}: {error}"
-                )
+                result = grader_fault(f"The worker was lost, with {type(error).__name__}: {error}")
             yield waiting.pop(future), result

@@ -1,4 +1,4 @@
-"""What a run writes for people and for other systems: tables, feedback and a summary."""
+"""What a run writes for people: the table of grades, feedback and a summary."""
 
 import shlex
 from collections import Counter, defaultdict
@@ -7,16 +7,18 @@ from dataclasses import dataclass, field
 
 from workbench.core.files import csv_text, write_whole
 from workbench.grading.budgets import MEASURES
+from workbench.grading.classes.exports import Exports, write_exports
 from workbench.grading.classes.marks import (
     MISSING,
     UNGRADED,
-    Grade,
     Mark,
+    Row,
     Sheet,
+    row_of,
     sheets_of,
     spelled,
 )
-from workbench.grading.classes.people import Person
+from workbench.grading.classes.rosters import Roster
 from workbench.grading.classes.runs import Plan, Run
 from workbench.grading.exercises import Exercise
 from workbench.views.pages import render
@@ -39,17 +41,6 @@ _MISTAKES = {
 _MOST_EXAMPLES = 3
 
 
-@dataclass(frozen=True)
-class Row:
-    """As much of a student's sheet as the tables need."""
-
-    label: str
-    slug: str
-    person: Person
-    grades: list[Grade]
-    total: Grade
-
-
 @dataclass
 class Summary:
     """`mistakes` has, by exercise and wording, who made each. `attention` needs a person's look."""
@@ -59,19 +50,19 @@ class Summary:
     attention: list[tuple[Row, str]] = field(default_factory=list)
 
     def add(self, sheet: Sheet) -> None:
-        student, grades = sheet.student, [mark.grade for mark in sheet.marks]
-        self.rows.append(
-            row := Row(student.label, student.slug, student.person, grades, sheet.total)
-        )
+        student = sheet.student
+        self.rows.append(row := row_of(sheet))
         ungraded = defaultdict(list)
         for mark in sheet.marks:
             if mark.result and mark.grade == UNGRADED:
-                ungraded[mark.result.ungraded.partition("\n")[0]].append(mark.exercise)
+                why = f"{mark.result.ungraded} {mark.result.advice}".partition("\n")[0].strip()
+                ungraded[why].append(mark.exercise)
             elif mark.result and mark.entry:
                 for reason in ["starter"] if mark.entry.is_starter else mark.result.reasons:
                     self.mistakes[mark.exercise, _MISTAKES.get(reason, reason)].append(row)
         texts = [f"Ungraded: {', '.join(names)}. {why}" for why, names in ungraded.items()]
-        texts += [*student.notes, *student.unreadable * (not ungraded)]
+        texts += [*student.private_notes, *student.notes]
+        texts += [why for why in student.unreadable if not any(why in text for text in texts)]
         changed = [mark for mark in sheet.marks if mark.override]
         if changed and sheet.override:
             texts.append("Their total is overridden, so their other overrides do not change it.")
@@ -91,18 +82,22 @@ class Summary:
         return [row for row in self.rows if row.person.is_late]
 
 
-def write_reports(run: Run, plan: Plan, exercises: Mapping[str, Exercise]) -> Summary:
+def write_reports(
+    run: Run, plan: Plan, roster: Roster | None, exercises: Mapping[str, Exercise]
+) -> Summary:
     summary = Summary()
     for sheet in sheets_of(run, plan):
         summary.add(sheet)
-        _write_feedback(run, plan, sheet)
-    for name in plan.own:  # So that a replay needs nothing but this folder.
+        summary.attention += [
+            (summary.rows[-1], text) for text in _write_feedback(run, plan, sheet)
+        ]
+    for name in exercises.keys() & plan.own:  # So that a replay needs nothing but this folder.
         for file, text in exercises[name].public_files.items():
             write_whole(run.folder / "exercises" / name / file, text)
-    tables = {"grades": _grades, "canvas": _canvas, "moodle": _moodle}
-    for name, table in tables.items():
-        write_whole(run.folder / f"{name}.csv", csv_text(table(plan, summary)))
-    write_whole(run.folder / "summary.html", _summary_page(plan, summary))
+    write_whole(run.folder / "grades.csv", csv_text(_grades(plan, summary)))
+    exports = write_exports(run, plan, roster, summary.rows)
+    summary.attention += exports.held_back
+    write_whole(run.folder / "summary.html", _summary_page(plan, summary, exports))
     return summary
 
 
@@ -112,17 +107,26 @@ def replay_command(plan: Plan, slug: str, mark: Mark) -> str:
     return shlex.join(["workbench", "check", exercise, file, "--seed", str(plan.seed)])
 
 
-def _write_feedback(run: Run, plan: Plan, sheet: Sheet) -> None:
-    slug, sections = sheet.student.slug, []
+def _write_feedback(run: Run, plan: Plan, sheet: Sheet) -> list[str]:
+    """Returns a note for each answer that has a verdict, but whose text is lost."""
+    slug, sections, notes = sheet.student.slug, [], []
     for mark in sheet.marks:
-        source, path = "", run.folder / "answers" / slug / f"{mark.exercise}.cu"
-        if mark.entry:
-            write_whole(path, source := run.source(mark.entry))
-        else:
+        path = run.folder / "answers" / slug / f"{mark.exercise}.cu"
+        source = run.source(mark.entry.source) if mark.entry else None
+        if source is not None:
+            write_whole(path, source)
+        elif mark.entry is None:
             path.unlink(missing_ok=True)
-        sections.append((mark, source.rstrip().split("\n"), replay_command(plan, slug, mark)))
+        elif mark.earned != UNGRADED:
+            notes.append(
+                f"{run.source_path(mark.entry.source)} is missing or damaged, so the feedback "
+                f"cannot show {mark.entry.origin}. Grade the submissions into this folder again."
+            )
+        lines = [] if source is None else source.rstrip().split("\n")
+        sections.append((mark, lines, replay_command(plan, slug, mark)))
     page = render("feedback", plan=plan, sheet=sheet, sections=sections, spelled=spelled)
     write_whole(run.folder / "feedback" / f"{slug}.html", page)
+    return notes
 
 
 def _grades(plan: Plan, summary: Summary) -> list[list[str]]:
@@ -137,38 +141,7 @@ def _grades(plan: Plan, summary: Summary) -> list[list[str]]:
     ]
 
 
-def _number(total: Grade, scale: float = 1) -> str:
-    """Left blank, a grade is left alone by an import."""
-    return "" if isinstance(total, str) else spelled(total * scale)
-
-
-def _canvas(plan: Plan, summary: Summary) -> list[list[str]]:
-    rows = [
-        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", plan.canvas_column],
-        ["Points Possible", "", "", "", "", spelled(sum(plan.points.values()))],
-    ]
-    for row in summary.rows:
-        ids = (row.person.canvas_id, row.person.sis_id, row.person.login, row.person.section)
-        rows.append([row.person.name, *ids, _number(row.total)])
-    return rows
-
-
-def _moodle(plan: Plan, summary: Summary) -> list[list[str]]:
-    possible = sum(plan.points.values()) or 1
-    maximum = plan.moodle_maximum or possible
-    return [["Identifier", "Full name", "Grade", "Maximum Grade", "Last modified (grade)"]] + [
-        [
-            f"Participant {row.person.moodle_id}" * bool(row.person.moodle_id),
-            row.person.name,
-            _number(row.total, maximum / possible),
-            spelled(maximum),
-            row.person.moodle_modified or "-",
-        ]
-        for row in summary.rows
-    ]
-
-
-def _summary_page(plan: Plan, summary: Summary) -> str:
+def _summary_page(plan: Plan, summary: Summary, exports: Exports) -> str:
     exercises = []
     for place, (name, possible) in enumerate(plan.points.items()):
         grades = [row.grades[place] for row in summary.rows]
@@ -179,4 +152,12 @@ def _summary_page(plan: Plan, summary: Summary) -> str:
         exercises.append((name, spelled(possible), mean, *counts))
     commonest = sorted(summary.mistakes.items(), key=lambda pair: -len(pair[1]))
     mistakes = [(*key, len(rows), rows[:_MOST_EXAMPLES]) for key, rows in commonest]
-    return render("summary", plan=plan, summary=summary, exercises=exercises, mistakes=mistakes)
+    return render(
+        "summary",
+        plan=plan,
+        summary=summary,
+        exercises=exercises,
+        mistakes=mistakes,
+        exports=exports,
+        spelled=spelled,
+    )

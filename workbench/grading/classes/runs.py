@@ -2,35 +2,43 @@
 
 import fcntl
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
 
 from workbench.core.cache import cache_key
 from workbench.core.errors import UsageError
 from workbench.core.files import write_whole
 from workbench.grading.classes.jobs import Result
 from workbench.grading.classes.people import Person
+from workbench.grading.classes.receipts import Entry, Receipt
+from workbench.grading.classes.rosters import Roster
 
-FORMAT = 1
+FORMAT = 2
+_Record = TypeVar("_Record")
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-@dataclass(frozen=True)
-class Entry:
-    """One answer of a student's. Its text is kept under the digest `source`."""
-
-    source: str
-    origin: str
-    is_starter: bool = False
+class DamagedRecord(UsageError):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        super().__init__(
+            f"{path} is missing or damaged. Grade the submissions into this folder again. If that "
+            "fails too, delete its `records` and grade all the work anew; the overrides are kept."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Student:
-    """`answers` has, for each exercise, those that contend: as a rule, one.
+    """Made from the receipts and the roster. `label` names them in tables, and `slug` their files.
 
-    It has those to exercises outside the assignment too, in case they are added to it.
+    `answers` has those to exercises outside the assignment too, in case they are added to it.
+    The student sees `notes` and `unreadable`, and only the instructor `private_notes`.
     """
 
     label: str
@@ -39,6 +47,7 @@ class Student:
     answers: dict[str, list[Entry]]
     notes: list[str]
     unreadable: list[str]
+    private_notes: list[str] = field(default_factory=list)
     is_stray: bool = False
 
 
@@ -47,6 +56,7 @@ class Plan:
     """What a run is of. `students` are slugs. `own` are the exercises that are not built in.
 
     `digests` has, for each exercise, one of all that a verdict depends on but the answer.
+    `notes` are for the instructor, about the class as a whole.
     """
 
     assignment: str
@@ -55,28 +65,45 @@ class Plan:
     seed: int
     students: list[str]
     digests: dict[str, str] = field(default_factory=dict)
-    submissions: str = ""
     own: list[str] = field(default_factory=list)
     roster: str = ""
-    canvas_column: str = ""
-    moodle_maximum: float | None = None
+    encoding: str = ""
+    notes: list[str] = field(default_factory=list)
 
     def key(self, exercise: str, entry: Entry) -> str:
         """A result is kept under this, and so is used again only if nothing has changed."""
         return cache_key(self.digests[exercise], entry.source)[:32]
 
 
+@dataclass(frozen=True)
+class Ledger:
+    """All that the students' records are made from, in one file so that it changes at once."""
+
+    receipts: list[Receipt] = field(default_factory=list)
+    roster: Roster | None = None
+
+
+@dataclass(frozen=True)
+class Exported:
+    """By system and slug, each grade that a file for import has ever held."""
+
+    grades: dict[str, list[float]] = field(default_factory=dict)
+
+
 class Run:
+    """`repaired` has the digests of the answers that were found damaged, and stored again."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._records = folder / "records"
+        self.records = folder / "records"
         self.overrides = folder / "overrides.csv"
+        self.repaired: set[str] = set()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The lock goes with the process, however that ends."""
-        self._records.mkdir(parents=True, exist_ok=True)
-        with (self._records / "lock").open("w") as file:
+        self.records.mkdir(parents=True, exist_ok=True)
+        with (self.records / "lock").open("w") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -85,66 +112,62 @@ class Run:
                 pass
             yield
 
+    def has(self, name: str) -> bool:
+        return (self.records / f"{name}.json").exists()
+
+    def load(self, name: str, kind: type[_Record]) -> _Record:
+        path = self.records / f"{name}.json"
+        try:
+            stored = json.loads(path.read_bytes())
+            if (version := stored["format"]) <= FORMAT:
+                return _adapter(kind).validate_python(_upgraded(stored, kind))
+        except (OSError, ValueError, LookupError, TypeError, RecursionError):
+            raise DamagedRecord(path) from None
+        raise UsageError(f"{path} has format {version}, from a newer workbench. Install that one.")
+
+    def save(self, name: str, record: Any) -> None:
+        text = json.dumps({"format": FORMAT, **asdict(record)}, indent=1)
+        write_whole(self.records / f"{name}.json", text + "\n")
+
     def plan(self) -> Plan | None:
         """None if nothing has been graded here."""
-        if not (path := self._records / "run.json").exists():
-            return None
-        return self._required(path, lambda stored: Plan(**stored))
-
-    def save_plan(self, plan: Plan) -> None:
-        _save(self._records / "run.json", plan)
+        return self.load("run", Plan) if self.has("run") else None
 
     def student(self, slug: str) -> Student:
-        def make(stored: dict[str, Any]) -> Student:
-            answers = {
-                name: [Entry(**e) for e in found] for name, found in stored["answers"].items()
-            }
-            stored |= {"person": Person(**stored["person"]), "answers": answers}
-            return Student(**stored)
+        return self.load(f"students/{slug}", Student)
 
-        return self._required(self._records / "students" / f"{slug}.json", make)
+    def source_path(self, digest: str) -> Path:
+        return self.records / "sources" / f"{digest}.cu"
 
-    def save_student(self, student: Student) -> None:
-        _save(self._records / "students" / f"{student.slug}.json", student)
-
-    def source(self, entry: Entry) -> str:
-        with (self._records / "sources" / f"{entry.source}.cu").open(
-            encoding="utf-8", newline=""
-        ) as file:
-            return file.read()
+    def source(self, digest: str) -> str | None:
+        """None if the file is gone, or is not the text that it is named after."""
+        with suppress(OSError, UnicodeError):
+            if source_digest(text := self.source_path(digest).read_bytes().decode()) == digest:
+                return text
+        return None
 
     def save_source(self, text: str) -> str:
-        digest = cache_key(text)[:32]
-        if not (path := self._records / "sources" / f"{digest}.cu").exists():
-            write_whole(path, text)
+        if self.source(digest := source_digest(text)) is None:
+            if self.source_path(digest).exists():
+                self.repaired.add(digest)
+            write_whole(self.source_path(digest), text)
         return digest
 
     def result(self, key: str) -> Result | None:
         """None also if it is damaged, since it can be worked out again."""
         try:
-            return self._required(self._records / "results" / f"{key}.json", lambda s: Result(**s))
+            return self.load(f"results/{key}", Result)
         except UsageError:
             return None
 
-    def save_result(self, key: str, result: Result) -> None:
-        _save(self._records / "results" / f"{key}.json", result)
 
-    def _required(self, path: Path, make: Any) -> Any:
-        try:
-            stored = json.loads(path.read_bytes())
-            if (version := stored.pop("format")) > FORMAT:
-                raise UsageError(
-                    f"{path} has format {version}, from a newer workbench. Install that one."
-                )
-            return make(stored)
-        except UsageError:
-            raise
-        except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            raise UsageError(
-                f"{path} is missing or damaged. Delete {self._records} and grade again; "
-                "the overrides are kept."
-            ) from None
+def source_digest(text: str) -> str:
+    return cache_key(text)[:32]
 
 
-def _save(path: Path, record: Any) -> None:
-    write_whole(path, json.dumps({"format": FORMAT, **asdict(record)}, indent=1) + "\n")
+def _upgraded(stored: dict[str, Any], kind: type) -> dict[str, Any]:
+    """In format 1 a step's weight was in words: "30 of 30", or "required"."""
+    if stored["format"] == 1 and kind is Result:
+        steps = [(*step[:2], str(step[2]).rpartition(" of ")[2]) for step in stored["steps"]]
+        return stored | {"steps": [(n, s, int(w) if w.isdecimal() else 0) for n, s, w in steps]}
+    return stored

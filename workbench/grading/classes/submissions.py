@@ -1,101 +1,133 @@
 """Sorts uploads by student, however they are laid out."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 
 from workbench.core.course import lesson_paths
 from workbench.core.errors import UsageError
-from workbench.grading.classes.people import Person, folded
+from workbench.grading.classes.layouts import Tag, count_owners, is_brightspace_index, tags_of
+from workbench.grading.classes.people import Person
 from workbench.grading.classes.uploads import Upload
 
-_CANVAS = re.compile(r"(?P<name>.*?)(?P<late>_LATE)?_(?P<id>\d+)_(?P<order>\d+)_(?P<file>.+)")
-_MOODLE = re.compile(r"(?P<name>.+)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
 _COPY_NUMBER = re.compile(r"(?:-| ?\()(\d{1,3})\)?$")
-_SUFFIXES = re.compile(r"(\.(ipynb|cu|zip|txt|json|cpp|c))+$", re.IGNORECASE)
-_INSTRUCTORS_OWN = (".csv", ".toml")
+# Only known ones, since ana.lee and ana.ruiz are two people.
+_SUFFIXES = re.compile(
+    r"(\.(ipynb|cuh?|py|txt|md|json|[ch]pp|c|zip|tar|t?gz|bz2|xz|rar|7z"
+    r"|pdf|docx?|odt|rtf|pages|html?|png|jpe?g|heic))+$",
+    re.IGNORECASE,
+)
+_DATE = re.compile(
+    r"[-_ .]+(?:(20\d\d)[-_.](\d\d?)[-_.](\d\d?)|\d\d?[-_.]\d\d?[-_.]20\d\d)(?!\d)",
+)
+_INSTRUCTORS_OWN = (".csv", ".toml", ".xlsx")
+_CLONED = "-submissions"
 
 
 @dataclass(frozen=True)
 class Handed:
-    """A student's file. `stem` is its own name, without the number that a `copy` is given."""
+    """A student's file. `tag.file` is their own name for it."""
 
     upload: Upload
-    stem: str
-    attachment: int
-    copy: int
+    tag: Tag
 
-    def follows(self, other: "Handed") -> bool:
-        """Whether it is known to have been handed in later."""
-        if self.attachment != other.attachment:
-            return self.attachment > other.attachment > 0
-        return self.stem == other.stem and self.copy > other.copy
+    @property
+    def stem(self) -> str:
+        """Without the number that a copy is given."""
+        return _COPY_NUMBER.sub("", self._bare).casefold()
 
+    @property
+    def copy(self) -> int:
+        return int(found[1]) if (found := _COPY_NUMBER.search(self._bare)) else 0
 
-@dataclass
-class Submission:
-    person: Person
-    files: list[Handed] = field(default_factory=list)
+    @property
+    def _bare(self) -> str:
+        return _SUFFIXES.sub("", self.tag.file).strip()
 
-
-def handed(upload: Upload, name: str, attachment: int = 0) -> Handed:
-    stem = _SUFFIXES.sub("", name).strip()
-    copy = _COPY_NUMBER.search(stem)
-    bare = _COPY_NUMBER.sub("", stem).casefold()
-    return Handed(upload, bare, attachment, int(copy[1]) if copy else 0)
+    def holding(self, member: Upload) -> "Handed":
+        """A file inside this archive."""
+        whole = replace(member, parts=(*self.upload.parts, *member.parts))
+        return Handed(whole, replace(self.tag, file=member.name))
 
 
-def by_student(uploads: list[Upload], exercises: Collection[str], is_zip: bool) -> list[Submission]:
-    submissions: dict[tuple[str, str, str], Submission] = {}
-    uploads = [u for u in uploads if u.parts[1:] or not u.name.endswith(_INSTRUCTORS_OWN)]
-    for upload in _unwrapped(uploads, exercises, is_zip):
-        person, file = _owner(upload, exercises)
-        ids = (person.canvas_id, person.moodle_id)
-        key = (*ids, "" if any(ids) else folded(person.name))
-        known = submissions.setdefault(key, Submission(person))
-        known.person = known.person.completed_by(person)
-        known.files.append(file)
-    return list(submissions.values())
+def by_student(
+    uploads: list[Upload], exercises: Collection[str], is_zip: bool, folder: str = ""
+) -> list[list[Handed]]:
+    """`folder` is the name of what holds the uploads."""
+    students = defaultdict(list)
+    uploads = [upload for upload in uploads if not _is_the_instructors(upload)]
+    for file in _handed(*_unwrapped(uploads, exercises, is_zip, folder), exercises):
+        students[file.tag.owner.key].append(file)
+    return list(students.values())
 
 
-def _unwrapped(uploads: list[Upload], exercises: Collection[str], is_zip: bool) -> list[Upload]:
+def _is_the_instructors(upload: Upload) -> bool:
+    return not upload.parts[1:] and upload.name.endswith(_INSTRUCTORS_OWN) and not tags_of([upload])
+
+
+def _inside(uploads: list[Upload]) -> list[Upload]:
+    return [replace(upload, parts=upload.parts[1:]) for upload in uploads]
+
+
+def _lesson_names() -> set[str]:
+    return {f"{copy}{path.stem}" for path in lesson_paths().values() for copy in ("", "copy of ")}
+
+
+def _unwrapped(
+    uploads: list[Upload], exercises: Collection[str], is_zip: bool, folder: str
+) -> tuple[list[Upload], str]:
     """Without the folder around everything that zipping or unzipping often adds."""
     while len({upload.parts[0] for upload in uploads}) == 1 and all(u.parts[1:] for u in uploads):
-        if _MOODLE.fullmatch(uploads[0].parts[0]):
+        if tags_of(uploads):
             break
-        inner = [replace(upload, parts=upload.parts[1:]) for upload in uploads]
-        tops = [upload.parts[0] for upload in inner]
-        is_an_export = any(_CANVAS.fullmatch(top) or _MOODLE.fullmatch(top) for top in tops)
-        stems = [handed(upload, upload.name).stem for upload in inner if not upload.parts[1:]]
-        ours = {*exercises, *(path.stem for path in lesson_paths().values())}
-        is_one_student = any(stem.removeprefix("copy of ") in ours for stem in stems)
-        if not is_an_export and (is_one_student or not is_zip or len(set(tops)) == len(stems) == 1):
+        inner = [upload for upload in _inside(uploads) if not _is_the_instructors(upload)]
+        tops = {upload.parts[0] for upload in inner}
+        stems = [Handed(u, Tag(Person(""), u.name)).stem for u in inner if not u.parts[1:]]
+        is_one_student = not {*exercises, *_lesson_names()}.isdisjoint(stems)
+        is_an_export = tags_of(inner) or uploads[0].parts[0].endswith(_CLONED)
+        if not is_an_export and (is_one_student or not is_zip or len(tops) == len(stems) <= 1):
             break
-        uploads = inner
-    return uploads
+        uploads, folder = inner, uploads[0].parts[0]
+    return uploads, folder
 
 
-def _owner(upload: Upload, exercises: Collection[str]) -> tuple[Person, Handed]:
-    top, is_loose = upload.parts[0], len(upload.parts) == 1
-    if named := _MOODLE.fullmatch(top):
-        file = named["file"] if is_loose else upload.name
-        return Person(named["name"], moodle_id=named["id"]), handed(upload, file)
-    if not is_loose:
-        return Person(top), handed(upload, upload.name)
-    if named := _CANVAS.fullmatch(top):
-        # Canvas leaves out the letters of a name that are not Latin, which may be all of them.
-        name = named["name"] or f"user {named['id']}"
-        person = Person(name, canvas_id=named["id"], is_late=bool(named["late"]))
-        return person, handed(upload, named["file"], int(named["order"][:18]))
-    file, name = handed(upload, top), _SUFFIXES.sub("", top)
-    if file.stem in exercises and top.casefold().endswith(".cu"):
+def _handed(uploads: list[Upload], folder: str, exercises: Collection[str]) -> Iterator[Handed]:
+    tags, folders = tags_of(uploads), defaultdict(list)
+    for upload in uploads:
+        if tag := tags.get(upload.parts[0]):
+            yield Handed(upload, replace(tag, file=upload.name) if upload.parts[1:] else tag)
+        elif upload.parts[1:]:
+            folders[upload.parts[0]].append(upload)
+        elif not is_brightspace_index(upload.name, tags):
+            yield Handed(upload, _loose(upload.name, exercises))
+    # GitHub Classroom clones each student's ASSIGNMENT-LOGIN into ASSIGNMENT-submissions.
+    prefix = f"{folder.removesuffix(_CLONED)}-" if folder.endswith(_CLONED) else ""
+    for name, inside in folders.items():
+        if count_owners(tags_of(_inside(inside))) > 1:  # A download, such as one section's.
+            yield from _handed(_inside(inside), name, exercises)
+        else:
+            owner = Person(name.removeprefix(prefix) or name)
+            yield from (Handed(upload, Tag(owner, upload.name)) for upload in inside)
+
+
+def _loose(file: str, exercises: Collection[str]) -> Tag:
+    """A file that is named after its student."""
+    name = _SUFFIXES.sub("", file)
+    if _COPY_NUMBER.sub("", name).casefold() in exercises and file.casefold().endswith(".cu"):
         raise UsageError(
-            f"{top} does not say whose it is. Put it in a folder named after the student, "
-            f"as in alice/{top}, and grade the folder around that one."
+            f"{file} does not say whose it is. Put it in a folder named after the student, "
+            f"as in alice/{file}, and grade the folder around that one."
         )
     # Only a number in brackets is surely a copy's: student-2 may be someone else than student-1.
-    name = re.sub(r" ?\(\d{1,3}\)$", "", name)
+    copy = found[0] if (found := re.search(r" ?\(\d{1,3}\)$", name)) else ""
+    name, time = name.removesuffix(copy), 0
+    if name.casefold() in {*exercises, *_lesson_names()}:  # Each copy may be another student's.
+        return Tag(Person(name + copy), file)
+    if (date := _DATE.search(name)) and date.start():
+        name = name[: date.start()] + name[date.end() :]
+        time = int(f"{date[1]}{date[2]:0>2}{date[3]:0>2}000000") if date[1] else 0
     for exercise in sorted(exercises, key=len, reverse=True):
         if owner := re.fullmatch(rf"(.+?)[-_ .]+{exercise}", name, re.IGNORECASE):
-            return Person(owner[1]), replace(file, stem=exercise)
-    return Person(name or top), file
+            return Tag(Person(owner[1]), exercise + copy, time=time)
+    return Tag(Person(name or file), file, time=time)

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.core.decoding import decode
@@ -10,8 +12,20 @@ from workbench.core.errors import UsageError
 _MOST_BYTES = 64 << 20
 
 
-def read_rows(path: Path) -> list[tuple[int, list[str]]]:
-    """Those that are not empty, each with its number. The separator is found by counting."""
+@dataclass(frozen=True)
+class Row:
+    """`number` is as a spreadsheet shows it, and `text` is the last line as it was written."""
+
+    number: int
+    cells: list[str]
+    text: str
+
+    def __getitem__(self, column: int | None) -> str:
+        return self.cells[column] if column is not None and column < len(self.cells) else ""
+
+
+def read_rows(path: Path, encoding: str = "") -> tuple[list[Row], str]:
+    """Those that are not empty, and a note if the encoding had to be guessed."""
     try:
         with path.open("rb") as file:
             data = file.read(_MOST_BYTES + 1)
@@ -19,23 +33,36 @@ def read_rows(path: Path) -> list[tuple[int, list[str]]]:
         raise UsageError(f"{path} could not be read: {error.strerror}.") from None
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")) or len(data) > _MOST_BYTES:
         raise UsageError(f"{path} is not a CSV file of a usual size. Save it as CSV.")
-    text = decode(data).text.removeprefix("\ufeff")
-    # Names such as "Doe, Jane" hold commas, so a tie goes to the other separators.
+    decoded = decode(data, encoding)
+    lines = list(io.StringIO(decoded.text.removeprefix("\ufeff").removesuffix("\x1a"), newline=""))
     try:
+        # Names such as "Doe, Jane" hold commas, so a tie goes to the other separators.
         separator = max(
-            ";\t,", key=lambda found: sum(len(row) > 1 for _, row in _rows(text, found)[:50])
+            ";\t,", key=lambda found: sum(len(row.cells) > 1 for row in _rows(lines, found)[:50])
         )
-        rows = _rows(text, separator, is_strict=True)
+        rows = _rows(lines, separator, is_strict=True)
     except csv.Error as error:
         raise UsageError(
             f"{path} is not valid CSV ({error}). Is a quotation mark missing?"
         ) from None
+    remark = "" if decoded.encoding == encoding else decoded.remark(path)
+    if remark and not decoded.is_unicode:
+        remark += " If that is wrong, name its encoding with --encoding, or save it as UTF-8."
     # Excel's own way of naming the separator.
-    return [(number, row) for number, row in rows if (number, row[0]) != (1, "sep=")]
+    return [row for row in rows if (row.number, row[0]) != (1, "sep=")], remark
 
 
-def _rows(text: str, separator: str, is_strict: bool = False) -> list[tuple[int, list[str]]]:
-    lines = io.StringIO(text, newline="")
-    rows = csv.reader(lines, delimiter=separator, strict=is_strict, skipinitialspace=True)
-    stripped = ([cell.strip() for cell in row] for row in rows)
-    return [(number, row) for number, row in enumerate(stripped, 1) if any(row)]
+def _rows(lines: list[str], separator: str, is_strict: bool = False) -> list[Row]:
+    reader = csv.reader(lines, delimiter=separator, strict=is_strict, skipinitialspace=True)
+    rows = (
+        Row(number, [cell.strip() for cell in cells], lines[reader.line_num - 1])
+        for number, cells in enumerate(reader, 1)
+    )
+    return [row for row in rows if any(row.cells)]
+
+
+def number_in(cell: str) -> float | None:
+    """As Canvas and Moodle write a grade: the last point or comma is the decimal mark."""
+    if not (found := re.fullmatch(r"(-?\d[\d., \xa0\u202f]*?)(?:[.,](\d+))?", cell)):
+        return None
+    return float(re.sub(r"[^-\d]", "", found[1]) + "." + (found[2] or "0"))

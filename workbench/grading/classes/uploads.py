@@ -1,24 +1,30 @@
-"""The files in a folder or a zip of submissions. Nothing is ever unpacked to disk."""
+"""The files in a folder or an archive. Nothing is ever unpacked to disk."""
 
+import gzip
 import io
 import os
 import re
 import stat
+import tarfile
 import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
 
+from workbench.core.decoding import decode
 from workbench.core.errors import UsageError
 
 MOST_FILE_BYTES = 32 << 20
 MOST_INNER_FILES = 500
 _UTF8_FLAG = 0x800
-_LITTER = re.compile(r"__MACOSX|\.(?!\.?$).*|Thumbs\.db|desktop\.ini", re.IGNORECASE)
+_NOT_PLAIN = "is a link, and not a plain file"
+_LITTER = re.compile(r"__MACOSX|__pycache__|\.(?!\.?$).*|Thumbs\.db|desktop\.ini", re.IGNORECASE)
+# Zips from macOS hold UTF-8 and do not say so. Those from Windows hold its console's code page.
+_NAME_ENCODINGS = ("gb2312", "cp437")
 
 
 class Unreadable(Exception):
@@ -53,12 +59,12 @@ class Upload:
 
 
 @contextmanager
-def uploads_in(path: Path, out: Path | None = None) -> Iterator[list[Upload]]:
+def uploads_in(path: Path, out: Path | None = None, encoding: str = "") -> Iterator[list[Upload]]:
     """`out` is where the grades go, which is no student's folder even if it is among them."""
     if out and out.resolve() == path.resolve():
         raise UsageError("The grades need a folder of their own. Name a new one with --out.")
     if path.is_dir():
-        yield list(_folder(path.resolve(), out and out.resolve()))
+        yield list(_folder(path.resolve(), out and out.resolve(), encoding))
         return
     try:
         archive = zipfile.ZipFile(path)
@@ -68,48 +74,84 @@ def uploads_in(path: Path, out: Path | None = None) -> Iterator[list[Upload]]:
             "Name the folder that holds the submissions, or download the zip again."
         ) from None
     with archive:
-        yield list(_members(archive))
+        yield list(_members(archive, encoding))
 
 
-def inside_zip(upload: Upload, data: bytes) -> list[Upload]:
-    """The files of a zip that a student handed in, given its bytes."""
+def inside_zip(data: bytes, encoding: str) -> list[Upload]:
+    """The files of a zip that a student handed in."""
     # Counted before it is opened, since zipfile would make an object of each.
-    if data.count(b"PK\1\2") > MOST_INNER_FILES:
-        raise Unreadable(f"holds more than {MOST_INNER_FILES} files, which is the limit")
+    _require_few(data.count(b"PK\1\2"))
     try:
-        members = _members(zipfile.ZipFile(io.BytesIO(data)))
-        return [replace(found, parts=(*upload.parts, *found.parts)) for found in members]
+        return list(_members(zipfile.ZipFile(io.BytesIO(data)), encoding))
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
         raise Unreadable(f"is not a zip that can be read ({error})") from None
 
 
-def _folder(root: Path, out: Path | None) -> Iterator[Upload]:
-    for folder, folders, files in os.walk(root):
+def inside_tar(data: bytes, encoding: str) -> list[Upload]:
+    """The files of a .tar or a .tar.gz. Some browsers unpack the one and keep the other's name."""
+    try:
+        if data.startswith(b"\x1f\x8b"):
+            data = Upload((), partial(_inflated, data)).read()
+        archive = tarfile.TarFile(fileobj=io.BytesIO(data), encoding="utf-8")
+        members = [member for member in archive if not member.isdir()]
+    except (tarfile.TarError, ValueError, OverflowError, RecursionError) as error:
+        raise Unreadable(f"is not a tar that can be read ({error})") from None
+    names = ((member, _decoded(os.fsencode(member.name), encoding)) for member in members)
+    uploads = [
+        Upload(parts, partial(_open_tar_member, archive, member))
+        for member, name in names
+        if (parts := _tidy(name.split("/")))
+    ]
+    _require_few(len(uploads))
+    return sorted(uploads, key=str)
+
+
+def _inflated(data: bytes) -> IO[bytes]:
+    return io.BufferedReader(gzip.GzipFile(fileobj=io.BytesIO(data)))
+
+
+def _require_few(files: int) -> None:
+    if files > MOST_INNER_FILES:
+        raise Unreadable(f"holds more than {MOST_INNER_FILES} files, which is the limit")
+
+
+def _open_tar_member(archive: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
+    if not member.isfile() or not (file := archive.extractfile(member)):
+        raise Unreadable(_NOT_PLAIN)
+    return file
+
+
+def _folder(root: Path, out: Path | None, encoding: str) -> Iterator[Upload]:
+    # A folder that cannot be listed is passed on as a file, which then cannot be read.
+    closed: list[OSError] = []
+    paths = []
+    for folder, folders, files in os.walk(root, onerror=closed.append):
         folders[:] = sorted(
             name for name in folders if not _LITTER.fullmatch(name) and Path(folder, name) != out
         )
         links = [name for name in folders if Path(folder, name).is_symlink()]
-        for name in sorted([*files, *links]):
-            path = Path(folder, name)
-            if parts := _tidy(
-                [_decoded(os.fsencode(part)) for part in path.relative_to(root).parts]
-            ):
-                yield Upload(parts, partial(_open_plain, path))
+        paths += [Path(folder, name) for name in sorted([*files, *links])]
+    for path in [*paths, *(Path(error.filename) for error in closed)]:
+        names = [_decoded(os.fsencode(part), encoding) for part in path.relative_to(root).parts]
+        if parts := _tidy(names):
+            yield Upload(parts, partial(_open_plain, path))
 
 
 def _open_plain(path: Path) -> IO[bytes]:
     """A link could lead to the instructor's own files."""
-    if not stat.S_ISREG(path.lstat().st_mode):
-        raise Unreadable("is a link, and not a plain file")
+    if stat.S_ISDIR(mode := path.lstat().st_mode):
+        raise Unreadable("is a folder that could not be opened")
+    if not stat.S_ISREG(mode):
+        raise Unreadable(_NOT_PLAIN)
     return path.open("rb")
 
 
-def _members(archive: zipfile.ZipFile) -> Iterator[Upload]:
+def _members(archive: zipfile.ZipFile, encoding: str) -> Iterator[Upload]:
     for member in sorted(archive.infolist(), key=lambda found: found.filename):
         name = member.filename
         if not member.flag_bits & _UTF8_FLAG:
             with suppress(UnicodeError):
-                name = _decoded(name.encode("cp437"))
+                name = _decoded(name.encode("cp437"), encoding)
         if not name.endswith(("/", "\\")) and (parts := _tidy(re.split(r"[/\\]", name))):
             yield Upload(parts, partial(_open_member, archive, member))
 
@@ -121,12 +163,8 @@ def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]
     return archive.open(member)
 
 
-def _decoded(name: bytes) -> str:
-    """Zips from macOS hold UTF-8 and do not say so; those from Chinese Windows hold GBK."""
-    for encoding in ("utf-8", "gb2312"):
-        with suppress(UnicodeError):
-            return name.decode(encoding)
-    return name.decode("cp437")
+def _decoded(name: bytes, encoding: str) -> str:
+    return decode(name, encoding, _NAME_ENCODINGS).text
 
 
 def _tidy(parts: list[str]) -> tuple[str, ...]:

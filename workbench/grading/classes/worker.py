@@ -13,7 +13,7 @@ import torch
 
 from workbench.core.sources import SourceFile
 from workbench.core.version import __version__
-from workbench.grading.classes.jobs import Caps, Job, Result, versions
+from workbench.grading.classes.jobs import Caps, Job, Result, grader_fault, versions
 from workbench.grading.exercises import Exercise, spelled
 from workbench.grading.judging import judge
 from workbench.grading.verdicts import NOT_COMPILED, NOT_SIMULATED, Verdict
@@ -51,9 +51,7 @@ def _end_with_parent() -> None:
 def grade(job: Job) -> Result:
     """Raises MemoryError at the cap. Any other fault is ours, or the exercise's."""
     if job.version != __version__:
-        return Result(
-            ungraded=f"The worker has version {__version__}, and the grader {job.version}."
-        )
+        return grader_fault(f"The worker has version {__version__}, and the grader {job.version}.")
     with tempfile.TemporaryDirectory() as root:
         (folder := Path(root, job.exercise)).mkdir()
         for name, text in job.files.items():
@@ -64,7 +62,7 @@ def grade(job: Job) -> Result:
             raise
         except Exception as error:
             said = str(error).replace(f"{root}/", "")[:_MOST_CHARACTERS]
-            return Result(ungraded=f"The grader failed, with {type(error).__name__}: {said}")
+            return grader_fault(f"{type(error).__name__}: {said}")
     if NOT_COMPILED in verdict.reasons and _NO_MEMORY.search(verdict.message):
         raise MemoryError
     if NOT_SIMULATED in verdict.reasons:
@@ -75,12 +73,12 @@ def grade(job: Job) -> Result:
 def _as_result(verdict: Verdict) -> Result:
     return Result(
         points=verdict.points,
-        steps=[[step.name, step.state, step.tally] for step in verdict.steps],
+        steps=[(step.name, step.state, step.weight) for step in verdict.steps],
         reasons=list(verdict.reasons),
         message=verdict.message[:_MOST_CHARACTERS],
         case=spelled(verdict.sizes),
         readings=[
-            [found.limit.label, found.limit.spelled(found.value), str(found.limit), found.is_met]
+            (found.limit.label, found.limit.spelled(found.value), str(found.limit), found.is_met)
             for found in verdict.readings
         ],
         notes=[note[:_MOST_CHARACTERS] for note in verdict.notes],

@@ -1,0 +1,107 @@
+"""Rebuilds what a run lacks: a ledger from the students' records, and damaged answers from files.
+
+A run of format 1 has no ledger, so this is also its migration.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from workbench.core.errors import UsageError
+from workbench.grading.classes.extraction import read_files
+from workbench.grading.classes.layouts import canvas_tag
+from workbench.grading.classes.receipts import Receipt, gist_of
+from workbench.grading.classes.rosters import CanvasColumn, Roster
+from workbench.grading.classes.runs import DamagedRecord, Ledger, Plan, Run, Student, source_digest
+from workbench.grading.classes.submissions import by_student
+from workbench.grading.classes.uploads import uploads_in
+from workbench.grading.classes.worksheets import Worksheet
+from workbench.grading.exercises import Exercise
+
+
+@dataclass(frozen=True)
+class _FirstPlan:
+    """What format 1 kept of the roster, and of where the files were."""
+
+    submissions: str = ""
+    canvas_column: str = ""
+    moodle_maximum: float | None = None
+
+
+def stored(run: Run, plan: Plan | None, notes: list[str]) -> tuple[Ledger, list[Student]]:
+    """Either the ledger or the students' records may be damaged, but not both."""
+    ledger, students = None, []
+    try:
+        ledger = run.load("ledger", Ledger) if run.has("ledger") else None
+    except DamagedRecord as error:
+        notes.append(f"{error.path} was damaged, and was made again from the students' records.")
+    for slug in plan.students if plan else ():
+        try:
+            students.append(run.student(slug))
+        except DamagedRecord as error:
+            if ledger is None:
+                raise
+            notes.append(f"{error.path} was missing or damaged, and was made again.")
+    return ledger or (_ledger_of(run, plan, students) if plan else Ledger()), students
+
+
+def _ledger_of(run: Run, plan: Plan, students: list[Student]) -> Ledger:
+    first = run.load("run", _FirstPlan)
+    receipts = [
+        replace(receipt, place=first.submissions)
+        for student in students
+        for receipt in _receipts_of(student, run)
+    ]
+    if not plan.roster:
+        return Ledger(receipts)
+    people = [student.person for student in students if not student.is_stray]
+    has_column = first.canvas_column not in ("", plan.title)
+    canvas = CanvasColumn(first.canvas_column) if has_column else None
+    moodle = Worksheet(maximum=first.moodle_maximum) if first.moodle_maximum else None
+    return Ledger(receipts, Roster(people, [], canvas, moodle))
+
+
+def _receipts_of(student: Student, run: Run) -> Iterator[Receipt]:
+    """With no digests of the files, their place is taken by what tells these receipts apart."""
+    blank = Receipt(owner=student.person, path="", is_undated=True, is_recovered=True)
+    for name, entries in student.answers.items():
+        for entry in entries:
+            path, text = re.sub(r", (cell|line) \d+$", "", entry.origin), run.source(entry.source)
+            tag = canvas_tag(path.partition("/")[0])
+            yield replace(
+                blank,
+                path=path,
+                digest=f"{name} {entry.source}",
+                attachment=tag.attachment if tag else 0,
+                answers={
+                    name: replace(entry, gist=entry.source if text is None else gist_of(text))
+                },
+            )
+    for reason in student.unreadable:
+        yield replace(blank, path=reason, digest=reason, unreadable=reason)
+    # The others were about the roster, or about the choice of an answer, and are made afresh.
+    for note in student.notes:
+        if re.search(r"was not (read|graded)|has no cell|times; the last|handed in again", note):
+            yield replace(blank, path=note, digest=note, notes=[note])
+    if not (student.answers or student.unreadable) and (student.is_stray or student.notes):
+        yield blank
+
+
+def repair_sources(
+    run: Run, receipts: list[Receipt], exercises: Mapping[str, Exercise], encoding: str
+) -> None:
+    """Answers are stored by their digests, so whatever a place holds now can do no harm."""
+    damaged = {
+        digest for found in receipts for digest in found.sources if run.source(digest) is None
+    }
+
+    def keep(text: str) -> str:
+        return run.save_source(text) if source_digest(text) in damaged else ""
+
+    places = {found.place for found in receipts if found.place and found.sources & damaged}
+    for place in map(Path, sorted(places)):
+        with suppress(UsageError), uploads_in(place, run.folder, encoding) as uploads:
+            for files in by_student(uploads, exercises, place.is_file()):
+                read_files(files, exercises, keep, encoding)
