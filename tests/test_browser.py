@@ -1,4 +1,4 @@
-"""JupyterLab in a real browser: a slider redraws its picture, and a saved notebook keeps a still."""
+"""In a real browser: JupyterLab's sliders and stills, and a class's pages on a phone."""
 
 import os
 import shutil
@@ -9,6 +9,7 @@ import time
 
 import nbformat
 import pytest
+from classroom import SERIAL, answer, grade, notebook
 
 pytestmark = pytest.mark.slow
 TOKEN = "only-for-this-test"
@@ -105,3 +106,18 @@ def test_a_slider_redraws_its_picture(lab, page, tmp_path):
     expect(page.locator("img[alt^='20 elements']")).to_be_visible()
     assert page.locator(HANDLE).count() == 0
     assert [url for url in requests if not url.startswith((lab, "data:", "blob:"))] == []
+
+
+def test_feedback_and_the_summary_fit_a_phone(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name, source = "a_name_that_has_no_place_to_break_" * 2, f"// {'wide ' * 40}\n{SERIAL}"
+    grade({f"ana/{name}.ipynb": notebook(answer(source)), f"ana/{name}.pdf": ""}, "--assignment", "lesson1")  # fmt: skip
+    page.set_viewport_size({"width": 360, "height": 700})
+    for file in ("summary.html", "feedback/ana.html"):
+        page.goto((tmp_path / "out" / file).as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+    # A narrow column must not break its words.
+    lines = page.get_by_role("cell", name="missed").evaluate(
+        "cell => { const r = new Range(); r.selectNodeContents(cell); return r.getClientRects().length }"
+    )
+    assert lines == 1

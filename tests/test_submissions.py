@@ -226,6 +226,7 @@ def test_which_answer_counts_and_why(tmp_path, files, kept, note):
         ("a.tar.gz", tarred({"a.ipynb": " " * (40 << 20)}), "larger than 32 MiB"),
         ("a.tar", tarred({f"{n}.cu": "" for n in range(600)}, "w"), "more than 500 files"),
         ("a.zip", zipped({"x_1_5_a.ipynb": CLEAN, "y_2_6_a.ipynb": CLEAN}), "several students' work"),
+        ("square.cu", "", "is empty"),
         ("a.rar", "Rar!", "cannot open .rar files"),
         ("a.7z", "7z", "cannot open .7z files"),
         ("a.PDF", "%PDF", "cannot open .pdf files"),
@@ -234,7 +235,7 @@ def test_which_answer_counts_and_why(tmp_path, files, kept, note):
         ("mine.cu", RIGHT + RELU, "it could answer square or relu"),
         ("mine.cu", RIGHT.replace("square", "mine"), "it names no exercise"),
     ],
-    ids=range(20),
+    ids=range(21),
 )  # fmt: skip
 def test_a_file_that_cannot_be_read_costs_only_itself(root, name, content, reason):
     _, found = read(write(root, {f"ana/{name}": content, "ana/relu.cu": RELU}))["ana"]

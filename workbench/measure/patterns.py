@@ -144,7 +144,7 @@ def _value_cause(
     inputs: Sequence[torch.Tensor],
 ) -> str:
     mine, theirs = got[wrong], wanted[wrong]
-    error = float(((mine - theirs).abs() / theirs.abs().clamp(min=1e-30)).median())
+    error = float(((mine - theirs).abs() / theirs.abs().clamp(min=1e-300)).median())
     if len(mine) >= 4 and error >= _SLIGHT:
         if len(shape) == 2 and math.prod(shape) == len(got):
             transposed = wanted.reshape(shape).T.reshape(-1)

@@ -124,6 +124,8 @@ class _Reader:
         return list(map(file.holding, members))
 
     def _with_answers(self, receipt: Receipt, file: Handed, suffix: str, data: bytes) -> Receipt:
+        if suffix == ".cu" and not data:
+            raise _NotTakenAsWork("is empty, as when an upload has failed")
         decoded, notes = decode_source(data, self._encoding), list[str]()
         text = decoded.text
         is_notebook = suffix == ".ipynb" or (text.lstrip()[:1] == "{" and '"cells"' in text)

@@ -99,7 +99,7 @@ def _headings_among(rows: list[Row], path: Path, remark: str) -> tuple[int, dict
     """Their place, and their columns if they are those of Moodle's worksheet."""
     candidates = list(enumerate(rows[:_MOST_TITLE_ROWS]))
     for place, row in candidates:
-        if len(row.cells) > 1 and (columns := worksheet_columns(row, rows[place + 1 :])):
+        if columns := worksheet_columns(row, rows[place + 1 :]):
             return place, columns
     if naming := [(place, row) for place, row in candidates if _columns(row).keys() & _NAMING]:
         return max(naming, key=lambda pair: len(_columns(pair[1])))[0], None
@@ -206,7 +206,7 @@ def _canvas_column(
     )
     if (place := next(places, None)) is None:
         return CanvasColumn()
-    possible = (row[place] for row in rows if "pointspossible" in map(squashed, row.cells[:3]))
+    possible = (row[place] for row in rows if "pointspossible" in map(squashed, row.cells))
     return CanvasColumn(
         headings[place],
         number_in(next(possible, "")),

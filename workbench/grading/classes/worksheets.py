@@ -22,7 +22,7 @@ _HEADINGS = {
 _LATE = re.compile(
     r"\b(late|spät|später|retard|después|atrasado|ritardo|laat|закончился)\b|迟|之后|遅く"
 )
-_IDENTIFIER = re.compile(r"(\D*)(\d+)(?:\.0)?")
+_IDENTIFIER = re.compile(r"\D*(\d+)(?:\.0)?")
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,10 @@ def worksheet_columns(headings: Row, rows: list[Row]) -> dict[str, int] | None:
     names = [squashed(cell) for cell in headings.cells]
     start = next(place for place, cell in enumerate(headings.cells) if cell)
     columns = {"identifier": names.index("identifier") if "identifier" in names else start}
-    found = [_IDENTIFIER.fullmatch(row[columns["identifier"]]) for row in rows]
-    if not found or not found[0] or "githubusername" in names:
+    rows = [row for row in rows if _number(row, columns)]
+    is_a_title = sum(map(bool, headings.cells)) < 2
+    if not rows or is_a_title or _number(headings, columns) or "githubusername" in names:
         return None
-    rows = [row for row, identifier in zip(rows, found, strict=True) if identifier]
     for place, name in reversed(list(enumerate(names))):
         cells = {row[place] for row in rows}
         columns |= {key: place for key, known in _HEADINGS.items() if name in known.split()}
@@ -63,7 +63,7 @@ def worksheet_columns(headings: Row, rows: list[Row]) -> dict[str, int] | None:
             columns["email"] = place
     if "maximum" in columns:
         columns.setdefault("grade", columns["maximum"] - 1)
-    word = found[0][1]
+    word = _prefix(rows[0], columns)
     is_plain = "identifier" in names and not word
     if not (is_participant(word) or is_plain or (len(word) > 3 and "maximum" in columns)):
         return None
@@ -75,12 +75,12 @@ def worksheet_columns(headings: Row, rows: list[Row]) -> dict[str, int] | None:
 
 
 def read_worksheet(headings: Row, rows: list[Row], columns: dict[str, int]) -> Worksheet:
-    numbered = {_number(row, columns): row for row in rows}
-    identifier = _IDENTIFIER.fullmatch(rows[0][columns["identifier"]])
-    maximum = number_in(rows[0][columns.get("maximum")]) or None
+    numbered = {number: row for row in rows if (number := _number(row, columns))}
+    first = next(iter(numbered.values()))
+    maximum = number_in(first[columns.get("maximum")]) or None
     return Worksheet(
         headings={key: headings[place] for key, place in columns.items()},
-        prefix=(identifier and identifier[1]) or Worksheet.prefix,
+        prefix=_prefix(first, columns) or Worksheet.prefix,
         maximum=maximum,
         has_scale=maximum is None and "scale" in map(squashed, headings.cells),
         grades={number: row[columns.get("grade")] for number, row in numbered.items()},
@@ -101,5 +101,9 @@ def as_participant(person: Person, row: Row, columns: dict[str, int]) -> Person:
     ).completed_by(Person("", sis_id=person.sis_id, login=person.login))
 
 
+def _prefix(row: Row, columns: dict[str, int]) -> str:
+    return re.split(r"\d", row[columns["identifier"]])[0]
+
+
 def _number(row: Row, columns: dict[str, int]) -> str:
-    return found[2] if (found := _IDENTIFIER.fullmatch(row[columns["identifier"]])) else ""
+    return found[1] if (found := _IDENTIFIER.fullmatch(row[columns["identifier"]])) else ""
