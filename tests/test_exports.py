@@ -47,12 +47,21 @@ def test_no_grade_of_anyone_elses_is_lowered_or_cleared():
     override("bo,total,12,Agreed.", "cy,relu,10,Agreed.")
     grade(None)
     assert (canvas()["bo"], "cy" in canvas()) == ("60", False)
+    assert "Your override of their total replaces it" in page("summary")
+    grade(None, *export("", "EX", "", "", "", ""))
+    assert "bo" not in canvas()
 
 
 def test_a_grade_that_we_gave_can_be_lowered():
     grade({"ana_11_100_square.cu": RIGHT}, *export(""))
     grade({"ana_11_200_square.cu": UNGUARDED}, *export("50.00"), into="late")
     assert canvas()["ana"] == "25"
+
+
+def test_namesakes_that_canvas_cannot_tell_apart_are_noted():
+    write(Path(), {"r.csv": "Name,Email\nWei Li,a@x\nWei Li,b@x"})
+    grade({"a/square.cu": RIGHT, "b/square.cu": SERIAL}, "--roster", "r.csv")
+    assert (len(canvas()), page("summary").count("Canvas could take them for another")) == (2, 2)
 
 
 def test_no_row_can_land_on_another_student():

@@ -24,6 +24,7 @@ from classroom import (
     rows_of,
     totals,
     write,
+    zipped,
 )
 from hypothesis import given
 from hypothesis import strategies as st
@@ -113,6 +114,77 @@ def test_an_unread_file_counts_until_it_is_dealt_with():
     grade({"ana/square.cu": SERIAL, "bo/square.cu": RIGHT}, into="unpacked")
     grade({"ana/square.cu": SERIAL, "bo/square.cu": RIGHT}, into="unpacked")
     assert totals() == {"ana": "8", "bo": "10"}
+
+
+@in_a_class
+def test_a_settled_file_stays_settled_and_a_new_one_is_seen():
+    grade({"ana/hw.rar": "Rar!", "bo/square.cu": RIGHT}, into="d.zip")
+    grade({"ana/square.cu": SERIAL, "bo/square.cu": RIGHT}, into="d")
+    grade({"ana/hw.rar": "Rar!", "bo/square.cu": RIGHT}, into="d.zip")
+    assert (totals()["ana"], "has since been removed" in page("summary")) == ("8", True)
+    grade({"ana/hw.rar": "Rar! Another."}, into="late")
+    assert totals()["ana"] == "ungraded"
+    grade({"ana/hw.zip": zipped({"square.cu": RIGHT})}, into="later")
+    assert totals()["ana"] == "10"
+
+
+@in_a_class
+@pytest.mark.parametrize(
+    ("first", "tidied"),
+    [
+        ({"ana/hw.rar": "Rar!"}, {"ana/square.cu": UNGUARDED, "ana/relu.cu": RELU}),
+        (
+            {"ana/a.ipynb": notebook(answer(UNGUARDED), answer(RELU, "rleu"))},
+            {"ana/a.ipynb": notebook(answer(UNGUARDED), answer(RELU, "relu"))},
+        ),
+        (
+            {"ana/a.ipynb": notebook(answer(UNGUARDED), answer(RELU, "relu"))},
+            {"ana/b.ipynb": notebook(answer(UNGUARDED), answer(RELU, "relu"))},
+        ),
+    ],
+    ids=["unpacked", "edited", "renamed"],
+)
+def test_tidying_the_first_folder_brings_no_answer_back(first, tidied):
+    grade(first | {"bo/square.cu": RIGHT})
+    grade({"ana/square.cu": RIGHT}, into="late")
+    shutil.rmtree("class/ana")
+    for _ in range(2):
+        grade(tidied)
+        assert totals() == {"ana": "20", "bo": "10"}
+
+
+@in_a_class
+def test_marks_follow_a_folder_that_is_renamed():
+    write(Path(), {"r.csv": "name\nana\nbo\ncy"})
+    grade({"ana/square.cu": SERIAL, "bo/square.cu": RIGHT}, "--roster", "r.csv")
+    Path("class/ana").rename("class/cy")
+    assert "ana/square.cu is now cy/square.cu" in grade({})
+    assert totals() == {"ana": "missing", "bo": "10", "cy": "8"}
+
+
+@in_a_class
+def test_one_folder_can_hold_each_batch_of_late_work_in_turn():
+    for files in ({"ana/square.cu": RIGHT, "cy/a.rar": "Rar!"}, {"bo/square.cu": RIGHT}):
+        grade(files)
+        shutil.rmtree("class")
+    assert totals() == {"ana": "10", "bo": "10", "cy": "ungraded"}
+
+
+@in_a_class
+def test_regrading_one_student_leaves_the_others_as_they_are():
+    grade({"ana/square.cu": SERIAL, "bo/a.rar": "Rar!", "cy/square.cu": SERIAL})
+    grade({"ana/relu.cu": RELU, "cy/square.cu": RIGHT}, "--student", "ana")
+    assert totals() == {"ana": "18", "bo": "ungraded", "cy": "8"}
+    grade({})
+    assert totals() == {"ana": "18", "bo": "ungraded", "cy": "10"}
+
+
+@in_a_class
+def test_a_student_can_change_their_name():
+    write(Path(), {"r.csv": CANVAS})
+    grade({"kimdi_13_100_square.cu": RIGHT, "kimdi_13_101_relu.cu": RELU}, "--roster", "r.csv")
+    grade({"roydi_13_200_square.cu": SERIAL}, into="late")
+    assert (totals()["Roy, Di"], "under the name kimdi" in page("summary")) == ("18", True)
 
 
 @in_a_class
@@ -212,9 +284,24 @@ def test_a_class_of_format_1_goes_on_whole():
     for files, into in ((None, ""), (late, "late"), (first, "class"), (None, "")):
         grade(files, into=into)
         assert rows_of(Path("out/grades.csv")) == released
-        assert rows_of(Path("out/canvas.csv"))[0][-1] == "Lesson 1 (55)"
+    assert len(rows_of(Path("out/canvas.csv"))) == 2  # Until the column's points are known.
     grade({"itocy_103_9200_a-1.ipynb": notebook(answer(SERIAL))}, into="later")
-    assert totals()["Ito, Cy"] == "8"
+    grade({"ef5/square.cu": f"// Worse.\n{UNGUARDED}"}, into="latest")
+    assert (totals()["Ito, Cy"], totals()["Fox, Ed"]) == ("8", "0")
+
+
+@in_a_class
+def test_namesakes_stay_apart_when_the_ledger_is_recovered():
+    write(Path(), {"r.csv": "Name,Login\nWei Li,wl1\nWei Li,wl2"})
+    grade(
+        {"wl1/square.cu": RIGHT, "wl2/square.cu": RIGHT, "wl2/relu.cu": RELU}, "--roster", "r.csv"
+    )
+    grade({"wl1/square.cu": SERIAL}, into="late")
+    grade({"wl2/square.cu": UNGUARDED}, into="later")
+    Path("out/records/ledger.json").unlink()
+    for files in (None, {}):
+        grade(files)
+        assert totals() == {"Wei Li (wl1)": "8", "Wei Li (wl2)": "15"}
 
 
 @cache

@@ -55,6 +55,7 @@ GITHUB = '"identifier","github_username","github_id","name"\n"Ana Lee","analee",
         ("Name,\nLee,Ana\nLee,Bo", ["Lee, Ana", "Lee, Bo"], "a comma with no quotes"),
         ("ID,Name,Email\n1,Lee, Ana,a@x\n2,Lee, Bo,\n3,Lee, Cy", ["Lee, Ana", "Lee, Bo", "Lee, Cy"], "rows 2, 3 and 4"),
         ("Name,Login\nAna Lee, alee\nBo,bo,", ["Ana Lee", "Bo"], None),
+        ("Name,Login\nLee, Ana,alee\nStrom, Bo", ["Lee, Ana", "Strom, Bo"], "rows 2 and 3"),
         ("Name, Email\nAna Lee, a@x", ["Ana Lee"], None),
         (GITHUB, ["Ana Lee", "Bo Strom", "Cy Ito"], None),
         ("OrgDefinedId,Username,End-of-Line Indicator\n#11,#alee,#", ["alee"], None),
@@ -96,6 +97,21 @@ def test_a_roster_that_a_spreadsheet_has_been_at():
     assert [person.canvas_id for person in people] == ["101", "102"]
 
 
+def test_a_table_of_logins_and_numbers_is_no_worksheet():
+    roster = roster_of("Login,Name,Section,Units,Level (UG/PG)\nalee12,Ana Lee,A,3,UG")
+    assert (roster.moodle, roster.people) == (
+        None,
+        [Person("Ana Lee", login="alee12", section="A")],
+    )
+
+
+def test_a_folder_around_everything_is_told_from_a_students():
+    write(Path(), {"r.csv": "name\nana\nbo"})
+    grade({"week1/ana/square.cu": UNGUARDED, "week1/bo/square.cu": RIGHT}, "--roster", "r.csv")
+    grade({"ana/hw.cu": SERIAL, "ana/notes.md": "Late."}, into="late.zip")
+    assert totals() == {"ana": "8", "bo": "10"}
+
+
 def test_an_encoding_is_named_and_can_be_given():
     write(Path(), {"r.csv": "Name,ID\nИван Петров,1\nBo,2\n".encode("cp1251")})
     said = grade({"1/square.cu": RIGHT}, "--roster", "r.csv", out="guessed")
@@ -130,6 +146,7 @@ NONE = "missing"
         (WORKSHEET, ["Team-Jo Lee_1_assignsubmission_file_/"], {"Jo Lee": "10", "Bo Strom": NONE}),
         (WORKSHEET, ["Participant_2_assignsubmission_file/"], {"Jo Lee": NONE, "Bo Strom": "10"}),
         (NO_SIS, ["wangwei_12_901_", "wangwei_11_902_", "_14_903_"], {"Wang, Wei (11)": "8", "Wang, Wei (12)": "10", "李明": "5"}),
+        ("Name,Email\nWei Li,w@x", ["liwei_11_501_", "liwei_12_502_"], {"Wei Li": NONE, "liwei (11)": "10", "liwei (12)": "8"}),
         (CANVAS, ["group1_101_901_"], {"Lima, Ana": "10", "Ström, Bo": NONE}),
         (CANVAS, ["strombo_101_901_"], {"Lima, Ana": NONE, "Ström, Bo": NONE, "strombo": "10"}),
         (CANVAS, ["limaana_101_901_", "sam_101_902_"], {"Lima, Ana": "10", "Ström, Bo": NONE, "sam": "8"}),

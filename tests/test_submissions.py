@@ -34,7 +34,7 @@ def from_colab(*cells):
 def read(path, encoding=""):
     """By label, the entrant and what counts of their files. An answer stands for its digest."""
     with uploads_in(path, encoding=encoding) as uploads:
-        students = by_student(uploads, EXERCISES, path.is_file())
+        students = by_student(uploads, EXERCISES, path)
         receipts = [r for files in students for r in read_files(files, EXERCISES, str, encoding)]
     entrants = enrol(receipts, None)
     pairs = zip(labels_of(entrants, []), entrants, strict=True)
@@ -129,7 +129,9 @@ def test_an_untidy_file_reads_as_a_clean_one(root, name, content, label):
         ({"Ana_1_assignsubmission_file/a.ipynb": CLEAN, "Bo_1_assignsubmission_file/a.ipynb": CLEAN}, {"Ana", "Bo"}),
         ({"anon_aB3xZ_1_a.ipynb": CLEAN, "anon_Ab3xz_2_a.ipynb": CLEAN}, {"anon Ab3xz (Ab3xz)", "anon aB3xZ (aB3xZ) (2)"}),
         ({"01_first_kernel.ipynb": CLEAN, "01_first_kernel (1).ipynb": CLEAN}, {"01_first_kernel", "01_first_kernel (1)"}),
-        ({"a/x_1_5_a.ipynb": CLEAN, "a/y_2_6_a.ipynb": CLEAN, "b/lab_1_2_a.ipynb": CLEAN}, {"x", "y", "b"}),
+        ({"a/x_1_105_a.ipynb": CLEAN, "a/y_2_106_a.ipynb": CLEAN, "b/lab_1_256_a.ipynb": CLEAN}, {"x", "y", "b"}),
+        ({"a/naive_16_16_a.cu": RIGHT, "a/tiled_32_32_a.cu": RIGHT, "late/x_LATE_1_105_a.ipynb": CLEAN}, {"a", "x"}),
+        ({"x_1_105_work/square.cu": RIGHT, "lab_1_2_bo/square.cu": RIGHT}, {"x", "lab_1_2_bo"}),
         ({"w1-submissions/w1-a-lee/square.cu": RIGHT, "w1-submissions/w1-bo/square.cu": RIGHT}, {"a-lee", "bo"}),
         ({f"Lab_1_{user}_attempt_2026-09-14-10-11-12_a.ipynb": CLEAN for user in ("a_lee", "b_lee")}, {"a_lee", "b_lee"}),
         ({"Lab_a_lee_attempt_2026-09-14-10-11-12.txt": "Name: Ana Lee (a_lee)\r\nAssignment: Lab"}, {"a_lee"}),
@@ -196,7 +198,9 @@ def test_every_answer_in_a_text_file_counts(tmp_path, name, text):
         ({"a/n.ipynb": notebook(answer(RIGHT), answer(STARTER), answer(""))}, [RIGHT], None),
         ({"a_1_3_n.ipynb": CLEAN, "a_1_20_n-1.ipynb": notebook(answer(STARTER))}, [RIGHT], None),
         ({"a_1_3_n.ipynb": CLEAN, "a_1_20_report.pdf": "%PDF"}, [RIGHT], None),
-        ({"a_1_3_n.ipynb": "{", "a_1_20_n-1.ipynb": notebook(answer(STARTER))}, [STARTER], None),
+        ({"a_1_3_n.ipynb": "{", "a_1_20_n-1.ipynb": notebook(answer(STARTER))}, [STARTER], "takes its place"),
+        ({"a/hw.zip": zipped({"square.cu": SERIAL}), "a/hw (1).zip": zipped({"a.ipynb": CLEAN})}, [RIGHT], "handed in again"),
+        ({"a/n.ipynb": notebook(answer(RIGHT), f"%exercise relu\n{RELU}")}, [RIGHT], "cell 2 was not graded: it does not start"),
         ({"a_1_3_square.cu": RIGHT, "a_1_4_square.cuh": "__global__ void square();"}, [RIGHT], "holds no kernel"),
         ({"a/square.cu": STARTER, "a/README.md": "# Task", "a/Makefile": "all:", "a/w.whl": "PK"}, [STARTER], None),
         ({"a_2026_09_30.ipynb": notebook(answer(SERIAL)), "a_2026_10_01.ipynb": CLEAN}, [RIGHT], "handed in again"),
@@ -225,7 +229,7 @@ def test_which_answer_counts_and_why(tmp_path, files, kept, note):
         ("a.tar.gz", tarred({"square.cu": RIGHT})[:-20], "could not be read"),
         ("a.tar.gz", tarred({"a.ipynb": " " * (40 << 20)}), "larger than 32 MiB"),
         ("a.tar", tarred({f"{n}.cu": "" for n in range(600)}, "w"), "more than 500 files"),
-        ("a.zip", zipped({"x_1_5_a.ipynb": CLEAN, "y_2_6_a.ipynb": CLEAN}), "several students' work"),
+        ("a.zip", zipped({"x_1_105_a.ipynb": CLEAN, "y_2_106_a.ipynb": CLEAN}), "several students' work"),
         ("square.cu", "", "is empty"),
         ("a.rar", "Rar!", "cannot open .rar files"),
         ("a.7z", "7z", "cannot open .7z files"),
@@ -286,6 +290,9 @@ def test_every_student_has_a_label_and_a_safe_file_name_of_their_own(names):
         {"a_1_100_n.ipynb": notebook(answer(SERIAL)), "a_1_200_n.rar": "Rar!"},
         {"a/n.ipynb": notebook(answer(STARTER)), "a/n.pdf": "%PDF"},
         {"a_1_link.html": "<a>"},
+        {"a_1_101_lab-1.ipynb": "{", "a_1_102_lab-2.ipynb": notebook(answer(STARTER))},
+        {"a_1_101_hw.rar": "Rar!", "a_1_102_hw.ipynb": notebook(answer(STARTER))},
+        {"Lab_a_attempt_2026-09-14-10-11-12.txt": "Name: A (a)\nSubmission Field:\nSee my link."},
     ],
 )
 def test_what_a_damaged_file_may_have_replaced_is_not_graded(tmp_path, files):

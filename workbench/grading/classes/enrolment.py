@@ -3,14 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 from workbench.core.wording import listing
-from workbench.grading.classes.matching import Match, match
+from workbench.grading.classes.matching import Match, differ, match
 from workbench.grading.classes.people import Person, folded, names_agree, shared_starts, squashed
 from workbench.grading.classes.receipts import Receipt
 from workbench.grading.classes.rosters import Roster
 
-Key = tuple[str, ...]
+_MOST_NAMES = 4
 
 
 @dataclass(eq=False)
@@ -24,13 +25,17 @@ class Entrant:
     fits_nobody: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class _Work:
     """All the files under one name and number."""
 
     owner: Person
     receipts: list[Receipt]
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def intakes(self) -> set[int]:
+        return {number for found in self.receipts for number in found.history.intakes}
 
 
 def suited(roster: Roster | None, receipts: Sequence[Receipt]) -> Roster | None:
@@ -56,36 +61,47 @@ def suited(roster: Roster | None, receipts: Sequence[Receipt]) -> Roster | None:
 def enrol(receipts: Sequence[Receipt], roster: Roster | None) -> list[Entrant]:
     """Everyone on the roster, and everyone else who has handed something in."""
     people = roster.people if roster else []
-    listed, others = [Entrant(person) for person in people], list[Entrant]()
-    works, homes = _works(receipts, people), dict[Key, list[Entrant]]()
+    listed = [Entrant(person) for person in people]
+    batches = _batches(_works(receipts, people))
+    matches: dict[_Work, Match] = {}
     # Two names in one download are rivals for a student. In two downloads, both may be theirs.
-    for batch in _batches(works):
-        matches = _on_the_roster(people, [work.owner for work in batch])
-        unlisted = []
-        for work, (found, is_group) in zip(batch, matches, strict=True):
-            if (key := work.receipts[0].owner.key) in homes:
-                continue
-            if is_group or len(found.places) == 1:
-                homes[key] = [listed[place] for place in found.places]
-                _give(work, homes[key], found, is_group)
-            else:
-                unlisted.append((work, found))
-        taken = [home for work in batch for home in homes.get(work.receipts[0].owner.key, ())]
-        free = [entrant for entrant in others if entrant not in taken]
-        again = match([e.person for e in free], [w.owner for w, _ in unlisted], may_be_loose=False)
+    for batch in batches:
+        found = _on_the_roster(people, [work.owner for work in batch])
+        matches = dict(zip(batch, found, strict=True)) | matches
+    unlisted = _unlisted(matches)
+    for work in sorted(matches.keys() - unlisted, key=lambda found: found.owner.key):
+        for place in matches[work].places:
+            _give(work, listed[place], matches[work])
+    homes: dict[_Work, Entrant] = {}
+    for batch in batches:
+        taken = {homes[work] for work in batch if work in homes}
+        free = [entrant for entrant in dict.fromkeys(homes.values()) if entrant not in taken]
+        works = [work for work in batch if work in unlisted and work not in homes]
+        again = match([e.person for e in free], [w.owner for w in works], may_be_loose=False)
         claims = Counter(found.places for found in again)
-        for (work, found), met in zip(unlisted, again, strict=True):
-            if len(met.places) == 1 == claims[met.places]:
-                entrant = free[met.places[0]]
-            else:
-                others.append(entrant := _apart(work.owner, found, roster))
-            homes[work.receipts[0].owner.key] = [entrant]
-            _give(work, [entrant], Match(), False)
-    return [*listed, *others]
+        for work, met in zip(works, again, strict=True):
+            is_known = len(met.places) == 1 == claims[met.places]
+            homes[work] = free[met.places[0]] if is_known else _apart(work, matches[work], roster)
+            _give(work, homes[work], Match())
+    return [*listed, *dict.fromkeys(homes.values())]
+
+
+def _unlisted(matches: dict[_Work, Match]) -> set[_Work]:
+    """Those that fit nobody or several, and namesakes with different IDs who fit one student."""
+    claims = defaultdict(list)
+    for work, found in matches.items():
+        if not found.is_group:
+            claims[found.places].append(work)
+    return {
+        work
+        for places, works in claims.items()
+        if len(places) != 1 or any(differ(a.owner, b.owner) for a, b in combinations(works, 2))
+        for work in works
+    }
 
 
 def _works(receipts: Sequence[Receipt], people: Sequence[Person]) -> list[_Work]:
-    by_owner: dict[Key, _Work] = {}
+    by_owner: dict[tuple[str, ...], _Work] = {}
     for receipt in sorted(receipts, key=lambda found: (found.owner.key, found.path)):
         work = by_owner.setdefault(receipt.owner.key, _Work(receipt.owner, []))
         work.owner = work.owner.completed_by(receipt.owner)
@@ -96,15 +112,17 @@ def _works(receipts: Sequence[Receipt], people: Sequence[Person]) -> list[_Work]
             sharing[work.owner.canvas_id].append(work)
     listed = {person.canvas_id: person for person in people}
     for number, works in sharing.items():
-        # Under two names, a number is Canvas's only for a name that agrees with the roster.
-        holder = listed.get(number, works[0].owner)
-        doubtful = [work for work in works if not names_agree(work.owner, holder)]
-        for work in (doubtful if number in listed else works) if doubtful and works[1:] else ():
-            work.owner = replace(work.owner, canvas_id="")
-            work.notes.append(
-                f"The number {number} is in the files of {listing(w.owner.name for w in works[:4])}"
-                ", so it was not taken as a Canvas ID."
-            )
+        # A student can change their name between two downloads, but has only one in each.
+        if not any(
+            a.intakes & b.intakes and not names_agree(a.owner, b.owner)
+            for a, b in combinations(works, 2)
+        ):
+            continue
+        names = listing(work.owner.name for work in works[:_MOST_NAMES])
+        for work in works:
+            if number not in listed or not names_agree(work.owner, listed[number]):
+                work.owner = replace(work.owner, canvas_id="")
+                work.notes.append(f"{number} is in the files of {names}, so it is no Canvas ID.")
     return list(by_owner.values())
 
 
@@ -112,7 +130,7 @@ def _batches(works: list[_Work]) -> list[list[_Work]]:
     """Those of each intake, the latest first."""
     batches = defaultdict(list)
     for work in works:
-        for intake in {number for found in work.receipts for number in found.intakes} or {0}:
+        for intake in work.intakes or {0}:
             batches[intake].append(work)
     return [batches[intake] for intake in sorted(batches, reverse=True)]
 
@@ -125,59 +143,71 @@ def _groups(people: Sequence[Person]) -> dict[str, tuple[int, ...]]:
     return dict(groups)
 
 
-def _on_the_roster(people: Sequence[Person], owners: list[Person]) -> list[tuple[Match, bool]]:
-    """Each with whether it is a group. GitHub Classroom puts the assignment before each name."""
+def _on_the_roster(people: Sequence[Person], owners: list[Person]) -> list[Match]:
+    """GitHub Classroom puts the assignment before each name, so each shared start is tried."""
     groups = _groups(people)
 
-    def attempt(cut: int) -> list[tuple[Match, bool]]:
-        names = [replace(o, name=o.name[cut:]) if not o.any_id else o for o in owners]
+    def attempt(start: str) -> list[Match]:
+        named = [o if o.any_id else replace(o, name=o.name.removeprefix(start)) for o in owners]
+        members = [groups.get(squashed(owner.name)) for owner in named]
         # A group's number is no participant's.
-        single = [Person("") if squashed(o.name) in groups and o.moodle_id else o for o in names]
+        single = [
+            Person("") if m and o.moodle_id else o for o, m in zip(named, members, strict=True)
+        ]
+        is_doubtful = bool(start) and len(owners) == 1
         return [
-            (Match(groups[squashed(owner.name)]), True)
-            if squashed(owner.name) in groups and (found.is_loose or not found.places)
-            else (replace(found, is_loose=found.is_loose or (cut > 0 and not owners[1:])), False)
-            for owner, found in zip(names, match(people, single), strict=True)
+            Match(group, is_group=True)
+            if group and (found.is_loose or not found.places)
+            else replace(found, is_loose=found.is_loose or is_doubtful)
+            for group, found in zip(members, match(people, single), strict=True)
         ]
 
-    cuts = map(len, shared_starts([owner.name for owner in owners], "-"))
-    best = max(map(attempt, cuts), key=lambda pairs: sum(bool(m.places) for m, _ in pairs))
-    return [
-        (found if found.places else _by_number_alone(people, owner), is_group)
-        for owner, (found, is_group) in zip(owners, best, strict=True)
-    ]
+    attempts = map(attempt, shared_starts([owner.name for owner in owners], "-"))
+    best = max(attempts, key=lambda matches: sum(bool(found.places) for found in matches))
+    return _with_canvas_groups(people, owners, best)
 
 
-def _by_number_alone(people: Sequence[Person], owner: Person) -> Match:
-    """Canvas names a group's work after the group, with the ID of one member."""
-    places = [n for n, p in enumerate(people) if owner.canvas_id and p.canvas_id == owner.canvas_id]
-    is_someone_else = places and match(people, [Person(owner.name)])[0].places not in (
-        (),
-        (*places,),
-    )
-    return Match() if is_someone_else else Match(tuple(places), is_loose=True)
+def _with_canvas_groups(
+    people: Sequence[Person], owners: list[Person], matches: list[Match]
+) -> list[Match]:
+    """Canvas names a group's work after the group, with the ID of one member.
+
+    So the ID alone will do, unless the name is that of another student.
+    """
+    holders = {
+        person.canvas_id: (place,) for place, person in enumerate(people) if person.canvas_id
+    }
+    left = [n for n, o in enumerate(owners) if not matches[n].places and o.canvas_id in holders]
+    by_name = match(people, [Person(owners[n].name) for n in left]) if left else []
+    result = list(matches)
+    for number, named in zip(left, by_name, strict=True):
+        if named.places in ((), holder := holders[owners[number].canvas_id]):
+            result[number] = Match(holder, is_loose=True)
+    return result
 
 
-def _give(work: _Work, entrants: list[Entrant], found: Match, is_group: bool) -> None:
-    owner = work.owner
-    for entrant in entrants:
-        person = entrant.person
-        entrant.receipts += work.receipts
-        entrant.notes += work.notes
-        entrant.person = person if is_group else person.completed_by(owner)
-        is_respelt = owner.any_id and names_agree(owner, person)
-        if found.is_loose and not is_respelt and folded(owner.name) != folded(person.name):
-            entrant.notes.append(f"The work under the name {owner.name} was taken as theirs.")
+def _give(work: _Work, entrant: Entrant, found: Match) -> None:
+    owner, person = work.owner, entrant.person
+    entrant.receipts += work.receipts
+    entrant.notes += work.notes
+    entrant.person = person if found.is_group else person.completed_by(owner)
+    is_respelt = owner.any_id and names_agree(owner, person)
+    if found.is_loose and not is_respelt and folded(owner.name) != folded(person.name):
+        entrant.notes.append(f"The work under the name {owner.name} was taken as theirs.")
 
 
-def _apart(owner: Person, found: Match, roster: Roster | None) -> Entrant:
+def _apart(work: _Work, found: Match, roster: Roster | None) -> Entrant:
     if roster is None:
-        return Entrant(owner)
-    if found.places:
-        people = (roster.people[place] for place in found.places)
-        names = listing((f"{other.name} {other.any_id}".strip() for other in people), "or")
+        return Entrant(work.owner)
+    people = (roster.people[place] for place in found.places)
+    names = listing((f"{other.name} {other.any_id}".strip() for other in people), "or")
+    if found.places[1:]:
         note = f"This could be {names}. Rename the folder to their ID or login."
+    elif found.places:
+        note = (
+            f"Two people's work fits {names}. Use the learning system's own export as the roster."
+        )
     else:
         note = "This name is not on the roster. If they are, rename their folder."
     note += " Until then the files to import leave them out."
-    return Entrant(owner, notes=[note], is_stray=True, fits_nobody=not found.places)
+    return Entrant(work.owner, notes=[note], is_stray=True, fits_nobody=not found.places)

@@ -23,10 +23,10 @@ _MOODLE_HEADINGS = {
 
 @dataclass
 class Exports:
-    """`notes` say what each file is fit for, and `held_back` whose grade is left out, and why."""
+    """`notes` say what each file is fit for, and `about_students` whose grade needs a look."""
 
     notes: list[str] = field(default_factory=list)
-    held_back: list[tuple[Row, str]] = field(default_factory=list)
+    about_students: list[tuple[Row, str]] = field(default_factory=list)
 
 
 def write_exports(run: Run, plan: Plan, roster: Roster | None, rows: list[Row]) -> Exports:
@@ -57,13 +57,19 @@ class _Writer:
             ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", heading],
             ["Points Possible", "", "", "", "", spelled(possible)],
         ]
+        if _is_unseen(column):
+            return table
         # With no ID Canvas goes by the name, and of two rows for one student it keeps the last.
         uses = Counter(_canvas_identity(row) for row in rows if not row.is_stray)
         for row in rows:
             person = row.person
-            if uses[_canvas_identity(row)] > 1 or (person.is_nameless and not person.canvas_id):
+            if person.is_nameless and not person.canvas_id:
                 continue
-            if grade := self._grade(row, "Canvas", possible, column.grades.get(person.canvas_id)):
+            if uses[_canvas_identity(row)] > 1 and not isinstance(row.total, str):
+                self._note(
+                    row, "canvas.csv leaves them out, as Canvas could take them for another."
+                )
+            elif grade := self._grade(row, "Canvas", possible, column.grades.get(person.canvas_id)):
                 ids = (person.canvas_id, person.sis_id, person.login, person.section)
                 table.append([person.name, *ids, grade])
         return table
@@ -80,9 +86,7 @@ class _Writer:
             number = row.person.moodle_id
             grade = self._grade(row, "Moodle", maximum, worksheet.grades.get(number))
             if (number_in(grade) or 0) > maximum and number:
-                self._hold_back(
-                    row, "Moodle takes no grade above the maximum, so it will skip this."
-                )
+                self._note(row, "Moodle takes no grade above the maximum, so it will skip this.")
             identifier = worksheet.prefix + number if number else ""
             modified = row.person.moodle_modified or "-"
             table.append([identifier, row.person.name, grade, spelled(maximum), modified])
@@ -95,24 +99,42 @@ class _Writer:
         grade = round(row.total * possible / (self._possible or 1), 2)
         ours = self._history.grades.setdefault(f"{system} {row.slug}", [])
         was = number_in(existing or "0")
-        if not (row.is_total_set or was in ours or (was is not None and was <= grade)):
-            self._hold_back(
+        is_lowered = was not in ours and (was is None or was > grade)
+        has = f"{system} has {existing} for them, which did not come from this folder"
+        if self._is_overruled(row, system, existing or ""):
+            if is_lowered:
+                self._note(row, f"{has}. Your override of their total replaces it.")
+        elif is_lowered:
+            self._note(
                 row,
-                f"{system} has {existing} for them, which did not come from this folder, so "
-                f"{system.lower()}.csv leaves out their {spelled(grade)}. To replace it, override "
-                "their total.",
+                f"{has}, so {system.lower()}.csv leaves out their {spelled(grade)}. To replace it, "
+                "write a new override of their total.",
             )
             return ""
         if grade not in ours:
             ours.append(grade)
         return spelled(grade)
 
-    def _hold_back(self, row: Row, why: str) -> None:
-        self.exports.held_back.append((row, why))
+    def _is_overruled(self, row: Row, system: str, existing: str) -> bool:
+        """An override of the total replaces the grade that was there then, and no later one."""
+        if row.override is None:
+            return False
+        key, now = f"{system} {row.slug}", (f"{row.total} {row.override.reason}", existing)
+        if self._history.overruled.get(key, ("",))[0] != now[0]:
+            self._history.overruled[key] = now
+        return self._history.overruled[key] == now
+
+    def _note(self, row: Row, why: str) -> None:
+        self.exports.about_students.append((row, why))
 
     def _about_canvas(self, column: CanvasColumn | None, rows: list[Row]) -> str:
         if rows and all(row.person.is_anonymous for row in rows):
             return "canvas.csv has no students: Canvas imports no grades for anonymous work."
+        if column and _is_unseen(column):
+            return (
+                "canvas.csv has no students: the export that it must be scaled to has gone. "
+                "Export the gradebook again, and give that as --roster."
+            )
         if column and column.heading and column.possible is not None:
             scale = spelled(column.possible or self._possible)
             return f'canvas.csv updates the column "{column.heading}", out of {scale}.'
@@ -133,6 +155,11 @@ class _Writer:
             "assignment's grading worksheet as --roster, so that it has the right scale, language "
             "and members of groups."
         )
+
+
+def _is_unseen(column: CanvasColumn) -> bool:
+    """A run of format 1 kept the column's heading, but not its points or its grades."""
+    return bool(column.heading) and not column.grades
 
 
 def _canvas_identity(row: Row) -> str:

@@ -13,7 +13,7 @@ from workbench.core.decoding import decode_source
 from workbench.core.wording import closest, listing
 from workbench.grading.cells import without_magic
 from workbench.grading.classes.documents import Cell, notebook_cells, pasted_cells, script_cells
-from workbench.grading.classes.layouts import count_owners, tags_of
+from workbench.grading.classes.layouts import students_in
 from workbench.grading.classes.receipts import Entry, Receipt, gist_of
 from workbench.grading.classes.submissions import Handed
 from workbench.grading.classes.uploads import MOST_FILE_BYTES, Unreadable, inside_tar, inside_zip
@@ -64,6 +64,16 @@ def is_starter(exercise: Exercise, text: str) -> bool:
     return text.split() in (exercise.starter.split(), [])
 
 
+def _has_lost_its_magic(cell: Cell) -> bool:
+    start = cell.text.lstrip()
+    is_bare = start.startswith(("%exercise", "__global__", "__device__", "//", "#include"))
+    return cell.kind == "code" and is_bare and "__global__" in start
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
 class _Reader:
     def __init__(
         self, exercises: Mapping[str, Exercise], keep: Callable[[str], str], encoding: str
@@ -77,9 +87,8 @@ class _Reader:
         receipt = Receipt(
             owner=tag.owner,
             path=str(file.upload),
-            digest=suffix,  # Until it has been read.
-            stem=file.stem,
-            copy=file.copy,
+            digest="",
+            names=file.names,
             attachment=tag.attachment,
             time=tag.time,
         )
@@ -94,14 +103,18 @@ class _Reader:
                     yield replace(receipt, notes=[f"{file.upload} is empty."])
             elif suffix in _TEXTS:
                 data = self._counted(file)
-                receipt = replace(receipt, digest=hashlib.sha256(data).hexdigest()[:32])
+                receipt = replace(receipt, digest=_digest(data))
                 yield self._with_answers(receipt, file, suffix, data)
             else:
                 kind = Unreadable if suffix in _OTHER_ARCHIVES else _NotTakenAsWork
                 raise kind(f"was not read: the grader cannot open {suffix} files. {_ADVICE}")
         except Unreadable as reason:
-            may_replace = not isinstance(reason, _NotTakenAsWork)
-            yield replace(receipt, unreadable=f"{file.upload} {reason}.", may_replace=may_replace)
+            yield replace(
+                receipt,
+                digest=receipt.digest or _digest(file.upload.start()),
+                unreadable=f"{file.upload} {reason}.",
+                may_replace=not isinstance(reason, _NotTakenAsWork),
+            )
 
     def _counted(self, file: Handed) -> bytes:
         """A file that is too large has cost the reading of it all the same."""
@@ -119,7 +132,7 @@ class _Reader:
         if _ARCHIVES[suffix] is inside_tar:  # It is inflated whole, whatever is then read of it.
             self._bytes_left -= _TAR_COST
         members = _ARCHIVES[suffix](data, self._encoding)
-        if not file.tag.owner.any_id and count_owners(tags_of(members)) > 1:
+        if not file.tag.owner.any_id and students_in(members) > 1:
             raise Unreadable("holds several students' work, and must be graded by itself")
         return list(map(file.holding, members))
 
@@ -139,7 +152,7 @@ class _Reader:
         if not found and not notes:
             if is_notebook:
                 notes.append(f"{file.upload} has no cell that starts with %%exercise and a name.")
-            elif _KERNEL.search(text) or "\0" in text or bytes(4) in data:
+            elif _KERNEL.search(text) or "\0" in text or bytes(4) in data or file.tag.is_typed:
                 raise _NotTakenAsWork(f"was not graded: no answer in it can be told. {_ADVICE}")
             elif suffix not in ("", ".md") and not file.tag.is_cover:
                 notes.append(f"{file.upload} was not graded: it holds no kernel.")
@@ -155,6 +168,8 @@ class _Reader:
             if (written := cell.exercise) is None:
                 if cell.kind == "code" and re.search(r"^[ \t]*%%exercise", cell.text, re.MULTILINE):
                     notes.append(f"{where} was not graded: there is code above its %%exercise.")
+                elif cell.place.startswith(", cell") and _has_lost_its_magic(cell):
+                    notes.append(f"{where} was not graded: it does not start with %%exercise.")
             elif cell.kind != "code":
                 notes.append(f"{where} was not graded: it is a {cell.kind} cell, not a code cell.")
             elif name := self._known(written, where, notes):
@@ -171,7 +186,7 @@ class _Reader:
 
     def _exercise_of(self, file: Handed, cell: Cell, notes: list[str]) -> str | None:
         """By the file's name, or else by its kernels'. A header or a main() is no answer."""
-        stem, has_kernel = re.sub(r"[- ]", "_", file.stem), _KERNEL.search(cell.text)
+        stem, has_kernel = re.sub(r"[- ]", "_", file.names[-1].stem), _KERNEL.search(cell.text)
         is_whole_cu = file.upload.name.casefold().endswith(".cu") and not cell.place
         if stem in self._exercises and (has_kernel or is_whole_cu):
             return stem

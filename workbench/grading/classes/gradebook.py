@@ -35,6 +35,8 @@ def gradebook(folders: list[Path], course: Course) -> tuple[list[list[str]], lis
             if len(found.places) == 1 == claims[found.places]:
                 line = lines[found.places[0]]
                 line.person = line.person.completed_by(person)
+                if found.is_loose:
+                    notes.append(f"{label} of {column} was taken to be {line.label}.")
             else:
                 lines.append(line := _Line(label, person))
                 if found.places:

@@ -1,6 +1,6 @@
 """Takes submissions into a run, and works out from all that it has who has handed in what."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from workbench.core.errors import UsageError
@@ -11,19 +11,40 @@ from workbench.grading.classes import plans, recovery
 from workbench.grading.classes.enrolment import Entrant, enrol, suited
 from workbench.grading.classes.extraction import read_files
 from workbench.grading.classes.labels import labels_of
-from workbench.grading.classes.ledger import merged
+from workbench.grading.classes.ledger import Ledger, merged
+from workbench.grading.classes.matching import match
 from workbench.grading.classes.overrides import HEADINGS, read_overrides
-from workbench.grading.classes.people import folded
+from workbench.grading.classes.people import Person, folded
 from workbench.grading.classes.plans import Request
 from workbench.grading.classes.precedence import standing
 from workbench.grading.classes.receipts import Receipt
 from workbench.grading.classes.rosters import Roster
-from workbench.grading.classes.runs import Ledger, Plan, Run, Student
+from workbench.grading.classes.runs import Plan, Run, Student
 from workbench.grading.classes.submissions import by_student
 from workbench.grading.classes.tables import read_rows
 from workbench.grading.classes.uploads import uploads_in
 
 _MOST_NAMES = 3
+
+
+@dataclass(frozen=True)
+class _Class:
+    """What the run would hold with some files added. `moves` are notes on renamed ones."""
+
+    receipts: list[Receipt]
+    roster: Roster | None
+    students: dict[Entrant, Student]
+    moves: list[str]
+
+    def called(self, name: str) -> Entrant:
+        pairs, wanted = self.students.items(), folded(name)
+        fitting = [e for e, s in pairs if wanted in map(folded, (s.label, s.person.any_id))]
+        fitting = fitting or [e for e, s in pairs if wanted == folded(s.person.name)]
+        if len(fitting) != 1:
+            meant = closest(name, (student.label for _, student in pairs))
+            advice = f"Did you mean {meant}?" if meant else "Write the name as grades.csv does."
+            raise UsageError(f"No one student of these submissions is called {name!r}. {advice}")
+        return fitting[0]
 
 
 def take_in(request: Request, run: Run) -> tuple[Plan, Roster | None, list[str]]:
@@ -37,29 +58,31 @@ def take_in(request: Request, run: Run) -> tuple[Plan, Roster | None, list[str]]
     whole_roster = plans.roster_for(request, plan, ledger.roster)
     read, place = [], (request.submissions or run.folder).resolve()
     if request.submissions:
-        read = _read(request, request.submissions, run, plan, notes)
+        people = [*(whole_roster.people if whole_roster else ()), *(s.person for s in known)]
+        read = _read(request, request.submissions, run, plan, people, notes)
     strays = {student.person.key for student in known if student.is_stray}
 
-    def enrolled(files: list[Receipt]) -> tuple[list[Receipt], Roster | None, list[Entrant]]:
-        receipts = merged(ledger.receipts, files, place, strays)
+    def enrolled(files: list[Receipt]) -> _Class:
+        receipts, moves = merged(ledger, files, place, strays, files is read)
         roster = suited(whole_roster, receipts)
-        return receipts, roster, enrol(receipts, roster)
+        entrants = enrol(receipts, roster)
+        students = map(_student, entrants, labels_of(entrants, known))
+        return _Class(receipts, roster, dict(zip(entrants, students, strict=True)), moves)
 
-    receipts, roster, entrants = enrolled(read)
+    found, chosen = enrolled(read), []
     if request.student:
-        theirs = {found.key for found in _chosen(request.student, entrants, known).receipts}
-        receipts, roster, entrants = enrolled([found for found in read if found.key in theirs])
+        # Whose a file is can be told only from the whole download. Then the others' are left out.
+        theirs = {receipt.key for receipt in found.called(request.student).receipts}
+        found = enrolled([receipt for receipt in read if receipt.key in theirs])
+        chosen = [found.students[found.called(request.student)].slug]
     elif not request.keeps_unmatched:
-        is_new = {found.key for found in read} - {found.key for found in ledger.receipts}
+        is_new = {receipt.key for receipt in read} - {receipt.key for receipt in ledger.receipts}
         if is_new or whole_roster != ledger.roster:
-            _require_the_class(entrants, read or receipts, plan)
-    students = list(map(_student, entrants, labels_of(entrants, known)))
-    chosen = []
-    if request.student:
-        chosen = [students[entrants.index(_chosen(request.student, entrants, known))].slug]
-        students = [
-            s for s in students if s.slug in {*chosen, *(k.slug for k in known)} or s.answers
-        ]
+            _require_the_class(list(found.students), read or found.receipts, plan)
+    # With one student graded into a new folder, the rest of the roster is not yet missing.
+    students = [s for s in found.students.values() if before or not chosen or s.slug in chosen]
+    receipts, roster = found.receipts, found.roster
+    notes += found.moves
     if request.submissions:
         plan = plans.with_exercises(plan, {name for s in students for name in s.answers}, exercises)
     notes += _changes(request, before, plan)
@@ -73,21 +96,25 @@ def take_in(request: Request, run: Run) -> tuple[Plan, Roster | None, list[str]]
         students=sorted(labels, key=lambda slug: folded(labels[slug])),
         notes=[*_about_the_files(run, plan, whole_roster, roster), *notes],
     )
-    _save(run, plan, Ledger(receipts, whole_roster), students, known)
+    _save(run, plan, Ledger(receipts, whole_roster, ledger.earlier), students, known)
     return plan, roster, chosen
 
 
-def _read(request: Request, place: Path, run: Run, plan: Plan, notes: list[str]) -> list[Receipt]:
+def _read(
+    request: Request, place: Path, run: Run, plan: Plan, people: list[Person], notes: list[str]
+) -> list[Receipt]:
+    def is_student(name: str) -> bool:
+        return bool(match(people, [Person(name)], may_be_loose=False)[0].places)
+
     exercises, receipts = request.course.exercises, []
     with uploads_in(place, run.folder, plan.encoding) as uploads:
-        folder = place.stem if place.is_file() else place.resolve().name
-        students = by_student(uploads, exercises, place.is_file(), folder)
+        students = by_student(uploads, exercises, place, is_student)
         if not students:
             raise UsageError(f"There are no files in {place}.")
         for files in with_progress(students, "Reading", len(students)):
             receipts += read_files(files, exercises, run.save_source, plan.encoding)
     files, owner = students[0], students[0][0].tag.owner
-    is_certain = request.student or owner.any_id or files[0].tag.time
+    is_certain = request.student or owner.any_id or files[0].tag.time or is_student(owner.name)
     if len(students) == 1 and files[1:] and not is_certain:
         notes.append(
             f"All {len(files)} files in {place} were taken as those of one student, {owner.name}. "
@@ -118,17 +145,6 @@ def _some(names: list[str]) -> str:
     return listing(f'"{name}"' for name in names[:_MOST_NAMES])
 
 
-def _chosen(name: str, entrants: list[Entrant], known: list[Student]) -> Entrant:
-    labels = dict(zip(entrants, (label for label, _ in labels_of(entrants, known)), strict=True))
-    fitting = [e for e in entrants if folded(name) in map(folded, (labels[e], e.person.any_id))]
-    fitting = fitting or [e for e in entrants if folded(name) == folded(e.person.name)]
-    if len(fitting) != 1:
-        meant = closest(name, labels.values())
-        advice = f"Did you mean {meant}?" if meant else "Write the name as grades.csv does."
-        raise UsageError(f"No one student of these submissions is called {name!r}. {advice}")
-    return fitting[0]
-
-
 def _student(entrant: Entrant, names: tuple[str, str]) -> Student:
     found = standing(entrant.receipts)
     return Student(
@@ -138,7 +154,7 @@ def _student(entrant: Entrant, names: tuple[str, str]) -> Student:
         answers=found.answers,
         notes=found.notes,
         unreadable=found.unreadable,
-        private_notes=list(dict.fromkeys(entrant.notes)),
+        private_notes=list(dict.fromkeys([*entrant.notes, *found.private_notes])),
         is_stray=entrant.is_stray,
     )
 

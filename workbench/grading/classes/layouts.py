@@ -39,7 +39,7 @@ class Tag:
     """`file` is the student's own name for it, and is empty for a folder.
 
     `attachment` and `time` rise with each upload, and are 0 if not known. A cover is the system's
-    own page about a submission.
+    own page about a submission. One that `is_typed` has no file, so its text is all the work.
     """
 
     owner: Person
@@ -47,14 +47,18 @@ class Tag:
     attachment: int = 0
     time: int = 0
     is_cover: bool = False
+    is_typed: bool = False
 
 
 def tags_of(uploads: Sequence[Upload]) -> dict[str, Tag]:
     """For each file or folder at the top that a learning system has named."""
     files = {upload.name: upload for upload in uploads if not upload.parts[1:]}
     tops = {upload.parts[0] for upload in uploads}
+    # An instructor may unpack a file from Canvas into a folder of the same name.
+    unpacked = _each(canvas_tag, tops - files.keys()).items()
     return (
         _canvas_files(list(files))
+        | {name: tag for name, tag in unpacked if tag.attachment >= _LEAST_REAL_ATTACHMENT}
         | _each(_brightspace, tops)
         | _blackboard_files(files)
         | _each(_moodle, tops)
@@ -128,6 +132,7 @@ def _blackboard_files(files: dict[str, Upload]) -> dict[str, Tag]:
     """The title and the username may both hold underscores, so one name alone cannot be split."""
     found = {name: named for name in files if (named := _BLACKBOARD.fullmatch(name))}
     title = shared_starts([named["who"] for named in found.values()], "_")[-1]
+    with_files = {named.group("who", "time") for named in found.values() if named["file"]}
     users = {
         named["who"]: user
         for name, named in found.items()
@@ -139,6 +144,7 @@ def _blackboard_files(files: dict[str, Upload]) -> dict[str, Tag]:
             named["file"] or name,
             time=int(named["time"].replace("-", "")),
             is_cover=not named["file"],
+            is_typed=named.group("who", "time") not in with_files,
         )
         for name, named in found.items()
     }
@@ -154,5 +160,12 @@ def _user_on_cover(cover: Upload, who: str) -> str:
     return user if who.endswith(f"_{user}") else ""
 
 
-def count_owners(tags: dict[str, Tag]) -> int:
-    return len({tag.owner.key for tag in tags.values()})
+def students_in(uploads: Sequence[Upload]) -> int:
+    """0 unless this is surely a download. A student's own tiled_16_16_a.cu looks like Canvas's."""
+    tags = tags_of(uploads).values()
+    owners = {tag.owner.key: tag.owner for tag in tags}.values()
+    if any(0 < tag.attachment < _LEAST_REAL_ATTACHMENT for tag in tags):
+        return 0
+    is_plural = len({owner.name for owner in owners}) > 1 < len({owner.any_id for owner in owners})
+    is_sure = any(owner.is_late or not owner.canvas_id for owner in owners)
+    return len(owners) if is_plural or is_sure else 0

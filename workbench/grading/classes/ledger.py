@@ -1,61 +1,137 @@
 """Adds what one grading has read to what a run already has. Reading a file again adds nothing."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from workbench.grading.classes.receipts import Receipt
+from workbench.grading.classes.receipts import History, Receipt
+from workbench.grading.classes.rosters import Roster
+
+# In a ledger that was recovered: the intake of the answers that counted, and of those replaced.
+RECOVERED, REPLACED_BEFORE = 1, 0
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """All that the students' records are made from, in one file so that it changes at once.
+
+    If it was recovered, `earlier` has the intake of each answer that the run had met by then.
+    """
+
+    receipts: list[Receipt] = field(default_factory=list)
+    roster: Roster | None = None
+    earlier: dict[str, int] = field(default_factory=dict)
 
 
 def merged(
-    known: list[Receipt], read: list[Receipt], place: Path, strays: Collection[tuple[str, ...]]
-) -> list[Receipt]:
-    """`read` is what `place` holds now. `strays` are the keys of owners who fit no one student."""
-    stored, fresh = {found.key: found for found in known}, {found.key: found for found in read}
-    absent = [found for key, found in stored.items() if key not in fresh]
-    new = [found for key, found in fresh.items() if key not in stored]
-    # A new folder with files that were last read from a zip is taken for that zip, unpacked.
-    met_in = {stored[key].place for key in fresh.keys() & stored.keys()}
-    is_new_folder = place.is_dir() and all(found.place != str(place) for found in known)
-    here = {str(place), *(name for name in met_in if is_new_folder and not Path(name).is_dir())}
-    owners = {found.owner.key for found in read}
-    kept = []
-    for old in absent:
-        was_here = old.place in here
-        if old.is_recovered and (heirs := _files_behind(old, read)):
-            stored |= {heir.key: replace(heir, is_undated=True) for heir in heirs}
-        elif was_here and old.owner.key in strays and (heir := _renamed(old, new)):
-            stored[heir.key] = old
-        elif not (was_here and old.owner.key in owners and _was_removed(old, place)):
-            kept.append(old)
-    number = 1 + max((n for found in known for n in found.intakes), default=0)
-    is_intake = any(key not in stored for key in fresh)
-    for key, found in fresh.items():
-        before = stored.get(key, found)
-        intakes = [*before.intakes, number] if is_intake else before.intakes
-        kept.append(replace(found, place=str(place), intakes=intakes, is_undated=before.is_undated))
-    return kept
+    ledger: Ledger,
+    read: list[Receipt],
+    place: Path,
+    strays: Collection[tuple[str, ...]],
+    is_whole: bool,
+) -> tuple[list[Receipt], list[str]]:
+    """The receipts, and a note for each file that has changed hands.
+
+    `read` is what `place` holds now: all of it, if it `is_whole`. `strays` are the keys of owners
+    who fit no one student.
+    """
+    stored = {found.key: found for found in ledger.receipts}
+    fresh = {found.key: found for found in read}
+    met_again = [stored[key] for key in fresh if key in stored]
+    was_just_recovered = all(found.is_recovered for found in ledger.receipts)
+    succession = _Succession(
+        new=[found for key, found in fresh.items() if key not in stored],
+        place=place,
+        same_places=_same_places(place, met_again, ledger.receipts),
+        is_read_again=is_whole and (bool(met_again) or was_just_recovered),
+        strays=strays,
+    )
+    kept = [left for key, old in stored.items() if key not in fresh for left in succession.of(old)]
+    pasts = {key: _past(found, ledger, succession) for key, found in fresh.items()}
+    pasts |= {found.key: found.history for found in met_again}
+    numbers = (number for found in ledger.receipts for number in found.history.intakes)
+    intake = [1 + max(numbers, default=RECOVERED)] if succession.new else []
+    for key, past in pasts.items():
+        history = replace(past, place=str(place), intakes=[*past.intakes, *intake])
+        kept.append(replace(fresh[key], history=history))
+    return kept, succession.notes
 
 
-def _files_behind(old: Receipt, read: list[Receipt]) -> list[Receipt]:
-    """Of an answer, the file that holds it. Of a note, the file that it starts by naming."""
-    if old.answers:
-        return [found for found in read if found.path == old.path and old.sources <= found.sources]
-    return [found for found in read if old.path.startswith((f"{found.path} ", f"{found.path},"))]
+def _same_places(place: Path, met_again: list[Receipt], known: list[Receipt]) -> set[str]:
+    """A new folder with files that were last read from a zip is taken for that zip, unpacked."""
+    is_new_folder = place.is_dir() and all(found.history.place != str(place) for found in known)
+    last = {found.history.place for found in met_again} if is_new_folder else set()
+    return {str(place), *(name for name in last if not Path(name).is_dir())}
 
 
-def _renamed(old: Receipt, new: list[Receipt]) -> Receipt | None:
-    """A stray's note asks for its folder to be renamed."""
-    for found in new:
-        is_same = old.digest == found.digest and (old.answers or old.stem == found.stem)
-        if old.is_recovered:
-            is_same = bool(old.answers) and old.sources <= found.sources
-        if is_same and found.owner.key != old.owner.key:
-            return found
-    return None
+def _past(found: Receipt, ledger: Ledger, succession: "_Succession") -> History:
+    """What a new file brings with it, if it is not really new."""
+    if found.key in succession.inherited:
+        return succession.inherited[found.key]
+    attempts = {entry.source for entry in found.answers.values() if not entry.is_starter}
+    if attempts and attempts <= ledger.earlier.keys():
+        return History(intakes=[min(ledger.earlier[source] for source in attempts)])
+    return History()
 
 
-def _was_removed(old: Receipt, place: Path) -> bool:
-    """Only a file with no answers is forgotten: one that was unpacked, or that holds no work."""
-    is_ordered = bool(old.attachment or old.time)
-    return not old.answers and place.is_dir() and (old.place == str(place) or not is_ordered)
+@dataclass
+class _Succession:
+    """Finds the `new` files that only take the place of one that is gone, and so are as old."""
+
+    new: list[Receipt]
+    place: Path
+    same_places: set[str]
+    is_read_again: bool
+    strays: Collection[tuple[str, ...]]
+    inherited: dict[tuple[object, ...], History] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def of(self, old: Receipt) -> list[Receipt]:
+        """What remains of a receipt whose file this grading did not meet."""
+        if old.is_recovered and (heirs := [n for n in self.new if _was_made_from(old, n)]):
+            self._bequeath(old, heirs)
+            return []
+        if old.history.place not in self.same_places:
+            return [old]
+        # Otherwise this may be one folder that is used for each batch of late work in turn.
+        is_vouched_for = self.is_read_again or old.owner.key in self.strays
+        if is_vouched_for and (heirs := [n for n in self.new if _is_renamed(old, n)][:1]):
+            self._bequeath(old, heirs)
+            if heirs[0].owner.key != old.owner.key:
+                self.notes.append(f"{old.path} is now {heirs[0].path}, and its marks go with it.")
+            return []
+        theirs = [found for found in self.new if found.owner.key == old.owner.key]
+        for edited in (found for found in theirs if found.path == old.path and old.answers):
+            gists = {(name, entry.gist) for name, entry in old.answers.items()}
+            same = [name for name, entry in edited.answers.items() if (name, entry.gist) in gists]
+            self.inherited.setdefault(edited.key, History(repeats=same))
+        if self._was_dealt_with(old) and (theirs or self.is_read_again):
+            self._bequeath(old, theirs if old.unreadable else [])
+            return [replace(old, history=replace(old.history, is_settled=True))]
+        return [old]
+
+    def _bequeath(self, old: Receipt, heirs: list[Receipt]) -> None:
+        for heir in heirs:
+            self.inherited[heir.key] = History(intakes=old.history.intakes)
+
+    def _was_dealt_with(self, old: Receipt) -> bool:
+        """A file with no answers that is gone from a folder was unpacked, or held no work."""
+        if old.answers or old.history.is_settled or not self.place.is_dir():
+            return False
+        return old.history.place == str(self.place) or not (old.attachment or old.time)
+
+
+def _was_made_from(recovered: Receipt, new: Receipt) -> bool:
+    """The reason why a file could not be read starts with its path."""
+    if recovered.answers:
+        return new.path == recovered.path and recovered.sources <= new.sources
+    return recovered.unreadable.startswith(f"{new.path} ")
+
+
+def _is_renamed(old: Receipt, new: Receipt) -> bool:
+    """A learning system's upload is never renamed to another of its uploads."""
+    if (old.attachment and new.attachment) or (old.time and new.time):
+        return False
+    if old.is_recovered:
+        return bool(old.answers) and old.sources <= new.sources and old.owner.key != new.owner.key
+    return old.digest == new.digest and bool(old.answers or old.unreadable)

@@ -72,7 +72,7 @@ class Sheet:
 
 @dataclass(frozen=True)
 class Row:
-    """As much of a student's sheet as the tables need."""
+    """As much of a student's sheet as the tables need. `override` is that of the total."""
 
     label: str
     slug: str
@@ -80,7 +80,7 @@ class Row:
     is_stray: bool
     grades: list[Grade]
     total: Grade
-    is_total_set: bool
+    override: Override | None
 
 
 def row_of(sheet: Sheet) -> Row:
@@ -92,7 +92,7 @@ def row_of(sheet: Sheet) -> Row:
         student.is_stray,
         grades,
         sheet.total,
-        sheet.override is not None,
+        sheet.override,
     )
 
 

@@ -14,10 +14,11 @@ _IDS = (*_NUMBERS, "sis_id", "login", "email", "github")
 
 @dataclass(frozen=True)
 class Match:
-    """`places` are among the known: none, one, or several if it is not clear."""
+    """`places` are among the known: none, one, or several if it is not clear or is a group."""
 
     places: tuple[int, ...] = ()
     is_loose: bool = False
+    is_group: bool = False
 
 
 def _ids(person: Person) -> list[str]:
@@ -60,9 +61,25 @@ def _beginnings(person: Person) -> list[str]:
 
 
 Keys = Callable[[Person], list[str]]
-# From the surest to the loosest: the keys of the known, and those of a newcomer.
-_SURE: tuple[tuple[Keys, Keys], ...] = ((_ids, _ids), (_aliases, _name))
-_LOOSE: tuple[tuple[Keys, Keys], ...] = ((_respellings, _as_written), (_aliases, _beginnings))
+
+
+@dataclass(frozen=True)
+class _Round:
+    """A newcomer fits one of the known if they have a key in common."""
+
+    their_keys: Keys
+    own_keys: Keys
+    is_loose: bool = False
+    needs_a_name: bool = False
+    allows_rivals: bool = True
+
+
+_ROUNDS = (
+    _Round(_ids, _ids, needs_a_name=True),
+    _Round(_aliases, _name),
+    _Round(_respellings, _as_written, is_loose=True),
+    _Round(_aliases, _beginnings, is_loose=True, allows_rivals=False),
+)
 
 
 def match(
@@ -70,22 +87,22 @@ def match(
 ) -> list[Match]:
     """Whoever has been found by surer evidence is not given to someone else on weaker."""
     matches, taken = [Match()] * len(newcomers), set[int]()
-    for rank, (their_keys, own_keys) in enumerate((*_SURE, *_LOOSE * may_be_loose)):
+    for this in (found for found in _ROUNDS if may_be_loose or not found.is_loose):
         places = defaultdict(set)
         for place, person in enumerate(known):
-            for key in their_keys(person) if place not in taken else ():
+            for key in this.their_keys(person) if place not in taken else ():
                 places[key].add(place)
         for number, person in enumerate(newcomers):
             if not matches[number].places:
-                found = {place for key in own_keys(person) for place in places.get(key, ())}
+                found = {place for key in this.own_keys(person) for place in places.get(key, ())}
                 fitting = (
                     place
                     for place in sorted(found)
-                    if not _differ(person, known[place])
-                    and (rank or _is_more_than_a_number(person, known[place]))
+                    if not differ(person, known[place])
+                    and (not this.needs_a_name or _is_more_than_a_number(person, known[place]))
                 )
-                matches[number] = Match(tuple(fitting), rank >= len(_SURE))
-        if own_keys is _beginnings:
+                matches[number] = Match(tuple(fitting), this.is_loose)
+        if not this.allows_rivals:
             matches = _without_rivals(matches, newcomers, taken)
         taken |= {found.places[0] for found in matches if len(found.places) == 1}
     return matches
@@ -109,7 +126,7 @@ def _without_rivals(
     ]
 
 
-def _differ(one: Person, other: Person) -> bool:
+def differ(one: Person, other: Person) -> bool:
     """Canvas's id settles it, since an email or a login can change."""
     if one.export_id and other.export_id:
         return one.export_id != other.export_id

@@ -40,7 +40,7 @@ class Person:
     @property
     def key(self) -> tuple[str, ...]:
         """Equal for the owners of two files only if both the name and the numbers are."""
-        return folded(self.name), self.canvas_id, self.moodle_id, self.export_id
+        return folded(self.name), self.canvas_id, self.moodle_id, self.export_id, self.any_id
 
     @property
     def is_anonymous(self) -> bool:

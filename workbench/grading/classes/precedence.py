@@ -20,6 +20,7 @@ class Standing:
     answers: dict[str, list[Entry]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
+    private_notes: list[str] = field(default_factory=list)
 
 
 def _was_uploaded_later(one: Receipt, other: Receipt) -> bool:
@@ -28,13 +29,15 @@ def _was_uploaded_later(one: Receipt, other: Receipt) -> bool:
 
 def _arrived_later(one: Receipt, other: Receipt) -> bool:
     """It first came in a later grading, which no longer had the other."""
-    if one.is_undated or other.is_undated or not one.intakes:
-        return False
-    return one.intakes[0] > other.intakes[0] and one.intakes[0] not in other.intakes
+    mine, theirs = one.history.intakes, other.history.intakes
+    return bool(mine and theirs) and mine[0] > theirs[0] and mine[0] not in theirs
 
 
 def _is_a_later_copy(one: Receipt, other: Receipt) -> bool:
-    return one.stem == other.stem and one.copy > other.copy
+    for mine, theirs in zip(one.names, other.names, strict=False):
+        if mine != theirs:
+            return mine.stem == theirs.stem and mine.copy > theirs.copy
+    return False
 
 
 # From the surest evidence to the weakest. Each is applied to what the one before has left.
@@ -53,25 +56,42 @@ def _latest(receipts: list[Receipt]) -> list[Receipt]:
 
 def standing(receipts: Iterable[Receipt]) -> Standing:
     receipts = sorted(receipts, key=lambda found: (found.path, found.digest))
-    lost = [found for found in receipts if found.unreadable and not _was_redone(found, receipts)]
-    result = Standing(unreadable=_few(found.unreadable for found in lost))
+    result, lost = Standing(), []
+    for found in (found for found in receipts if found.unreadable):
+        if found.history.is_settled:
+            result.private_notes.append(f"{found.path} was not read, and has since been removed.")
+        elif redone := next((later for later in receipts if _redoes(later, found)), None):
+            result.notes.append(f"{found.path} was not read; {redone.path} takes its place.")
+        else:
+            lost.append(found)
+    rivals = [found for found in lost if found.may_replace]
     for name in sorted({name for found in receipts for name in found.answers}):
-        every = [found for found in receipts if name in found.answers]
-        # The real answer may be in a file that could not be read, so a starter gets no zero then.
+        every = [r for r in receipts if name in r.answers and name not in r.history.repeats]
         attempts = [found for found in every if not found.answers[name].is_starter]
-        latest = _latest([*attempts, *(found for found in lost if found.may_replace)])
-        if kept := [found for found in latest if name in found.answers] if attempts else []:
+        if kept := [found for found in _latest([*attempts, *rivals]) if name in found.answers]:
             result.answers[name] = _contenders(name, kept, attempts, result.notes)
-        elif not lost:
+        elif every and not lost:  # Or the real answer may be in the file that was not read.
             result.answers[name] = [_latest(every)[-1].answers[name]]
-    result.notes = _few([*result.notes, *(note for found in receipts for note in found.notes)])
-    return result
+    is_read_anew = any(not found.is_recovered for found in receipts)
+    for found in (found for found in receipts if not found.history.is_settled):
+        if not found.is_recovered:
+            result.notes += found.notes
+        elif not is_read_anew:  # Format 1 kept the instructor's notes among the student's.
+            result.private_notes += found.notes
+    unreadable = (found.unreadable for found in lost)
+    return Standing(result.answers, *map(_few, (result.notes, unreadable, result.private_notes)))
 
 
-def _was_redone(lost: Receipt, receipts: list[Receipt]) -> bool:
-    """Whether a later file of the same name could be read."""
-    namesakes = [found for found in receipts if found.answers and found.stem == lost.stem]
-    return any(_latest([lost, found]) == [found] for found in namesakes)
+def _redoes(later: Receipt, lost: Receipt) -> bool:
+    """Whether it is the same file sent again. lab-2.ipynb is not lab-1.ipynb."""
+    if not (later.answers and later.names and lost.names):
+        return False
+    new, old = later.names[0], lost.names[0]
+    if new.stem != old.stem or old.copy not in (0, new.copy):
+        return False
+    if (later.attachment and lost.attachment) or (later.time and lost.time):
+        return new.suffix == old.suffix and _was_uploaded_later(later, lost)
+    return _arrived_later(later, lost)
 
 
 def _contenders(

@@ -20,37 +20,56 @@ def gist_of(text: str) -> str:
     return cache_key([words for line in text.split("\n") if (words := line.split())])[:32]
 
 
+@dataclass(frozen=True)
+class Name:
+    """`work (2).ipynb` has the stem `work`, and is copy 2."""
+
+    stem: str
+    copy: int
+    suffix: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class History:
+    """Each grading that brings a new file is an intake. `intakes` are those that had this file.
+
+    `place` is the folder or zip that it was last read from. A file that could not be read
+    `is_settled` once the instructor has removed it. `repeats` are the exercises whose answers an
+    edit of the file left as they were.
+    """
+
+    intakes: list[int] = field(default_factory=list)
+    place: str = ""
+    is_settled: bool = False
+    repeats: list[str] = field(default_factory=list)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Receipt:
-    """`notes` are for the student. `unreadable` says why a file's answers, if any, are not known;
-    such a file `may_replace` older answers if it is of a kind that work is handed in as.
+    """`names` has the upload's own name and, for a file in an archive, those inside.
 
-    `place` is the folder or zip that it was last read from. Each grading that brings a new file is
-    an intake, and `intakes` are the numbers of those that had this one. A file that `is_undated`
-    was first read before intakes were counted. A receipt that `is_recovered` was made from a
-    student's record, and gives way when its file is read again.
+    `notes` are for the student. `unreadable` says why the file's answers, if any, are not known;
+    such a file `may_replace` older answers if it is of a kind that work is handed in as.
+    A receipt that `is_recovered` was made from a student's record, and not from a file.
     """
 
     owner: Person
     path: str
-    digest: str = ""
-    stem: str = ""
-    copy: int = 0
+    digest: str
+    names: tuple[Name, ...] = ()
     attachment: int = 0
     time: int = 0
     answers: dict[str, Entry] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     unreadable: str = ""
     may_replace: bool = False
-    place: str = ""
-    intakes: list[int] = field(default_factory=list)
-    is_undated: bool = False
     is_recovered: bool = False
+    history: History = field(default_factory=History)
 
     @property
     def key(self) -> tuple[object, ...]:
         """Equal for one upload, whichever folder or download it is met in."""
-        return self.owner.key, self.attachment, self.time, self.stem, self.copy, self.digest
+        return self.owner.key, self.attachment, self.time, self.names, self.digest
 
     @property
     def sources(self) -> set[str]:

@@ -9,12 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from workbench.core.cache import cache_key
 from workbench.core.errors import UsageError
 from workbench.grading.classes.extraction import read_files
 from workbench.grading.classes.layouts import canvas_tag
-from workbench.grading.classes.receipts import Receipt, gist_of
+from workbench.grading.classes.ledger import RECOVERED, REPLACED_BEFORE, Ledger
+from workbench.grading.classes.receipts import Entry, History, Receipt, gist_of
 from workbench.grading.classes.rosters import CanvasColumn, Roster
-from workbench.grading.classes.runs import DamagedRecord, Ledger, Plan, Run, Student, source_digest
+from workbench.grading.classes.runs import DamagedRecord, Plan, Run, Student, source_digest
 from workbench.grading.classes.submissions import by_student
 from workbench.grading.classes.uploads import uploads_in
 from workbench.grading.classes.worksheets import Worksheet
@@ -44,28 +46,41 @@ def stored(run: Run, plan: Plan | None, notes: list[str]) -> tuple[Ledger, list[
             if ledger is None:
                 raise
             notes.append(f"{error.path} was missing or damaged, and was made again.")
-    return ledger or (_ledger_of(run, plan, students) if plan else Ledger()), students
+    if ledger is None and plan:
+        # At once, since what this grading goes on to store must not pass for earlier work.
+        run.save("ledger", ledger := _ledger_of(run, plan, students))
+    return ledger or Ledger(), students
 
 
 def _ledger_of(run: Run, plan: Plan, students: list[Student]) -> Ledger:
     first = run.load("run", _FirstPlan)
     receipts = [
-        replace(receipt, place=first.submissions)
+        replace(receipt, history=History(intakes=[RECOVERED], place=first.submissions))
         for student in students
         for receipt in _receipts_of(student, run)
     ]
+    # An answer that was judged, and that nobody has any more, was replaced.
+    stored_entries = (Entry(path.stem, "") for path in run.source_path("").parent.glob("*.cu"))
+    earlier = {
+        entry.source: REPLACED_BEFORE
+        for entry in stored_entries
+        if any(run.has(f"results/{plan.key(name, entry)}") for name in plan.digests)
+    }
+    earlier |= {source: RECOVERED for found in receipts for source in found.sources}
     if not plan.roster:
-        return Ledger(receipts)
+        return Ledger(receipts, None, earlier)
     people = [student.person for student in students if not student.is_stray]
     has_column = first.canvas_column not in ("", plan.title)
     canvas = CanvasColumn(first.canvas_column) if has_column else None
     moodle = Worksheet(maximum=first.moodle_maximum) if first.moodle_maximum else None
-    return Ledger(receipts, Roster(people, [], canvas, moodle))
+    return Ledger(receipts, Roster(people, [], canvas, moodle), earlier)
 
 
 def _receipts_of(student: Student, run: Run) -> Iterator[Receipt]:
-    """With no digests of the files, their place is taken by what tells these receipts apart."""
-    blank = Receipt(owner=student.person, path="", is_undated=True, is_recovered=True)
+    """The files' digests are not known, so each receipt has one of what it holds."""
+    blank = Receipt(
+        owner=student.person, path="", digest="", notes=student.notes, is_recovered=True
+    )
     for name, entries in student.answers.items():
         for entry in entries:
             path, text = re.sub(r", (cell|line) \d+$", "", entry.origin), run.source(entry.source)
@@ -73,18 +88,14 @@ def _receipts_of(student: Student, run: Run) -> Iterator[Receipt]:
             yield replace(
                 blank,
                 path=path,
-                digest=f"{name} {entry.source}",
+                digest=cache_key(name, entry.source),
                 attachment=tag.attachment if tag else 0,
                 answers={
                     name: replace(entry, gist=entry.source if text is None else gist_of(text))
                 },
             )
     for reason in student.unreadable:
-        yield replace(blank, path=reason, digest=reason, unreadable=reason)
-    # The others were about the roster, or about the choice of an answer, and are made afresh.
-    for note in student.notes:
-        if re.search(r"was not (read|graded)|has no cell|times; the last|handed in again", note):
-            yield replace(blank, path=note, digest=note, notes=[note])
+        yield replace(blank, path="A file", digest=cache_key(reason), unreadable=reason)
     if not (student.answers or student.unreadable) and (student.is_stray or student.notes):
         yield blank
 
@@ -100,8 +111,8 @@ def repair_sources(
     def keep(text: str) -> str:
         return run.save_source(text) if source_digest(text) in damaged else ""
 
-    places = {found.place for found in receipts if found.place and found.sources & damaged}
+    places = {found.history.place for found in receipts if found.sources & damaged} - {""}
     for place in map(Path, sorted(places)):
         with suppress(UsageError), uploads_in(place, run.folder, encoding) as uploads:
-            for files in by_student(uploads, exercises, place.is_file()):
+            for files in by_student(uploads, exercises, place):
                 read_files(files, exercises, keep, encoding)

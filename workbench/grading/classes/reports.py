@@ -96,7 +96,7 @@ def write_reports(
             write_whole(run.folder / "exercises" / name / file, text)
     write_whole(run.folder / "grades.csv", csv_text(_grades(plan, summary)))
     exports = write_exports(run, plan, roster, summary.rows)
-    summary.attention += exports.held_back
+    summary.attention += exports.about_students
     write_whole(run.folder / "summary.html", _summary_page(plan, summary, exports))
     return summary
 

@@ -66,7 +66,8 @@ def read_roster(path: Path, titles: Collection[str] = (), encoding: str = "") ->
     is_canvas = bool({"sisuserid", "sisloginid"} & set(names)) or any(
         names[: len(first) + 1] == [*first, "section"] for first in _CANVAS_STARTS
     )
-    whole = [_rejoined(row, headings, columns) for row in rows]
+    has_commas = any(_rejoined(row, headings, columns, False) is not row for row in rows)
+    whole = [_rejoined(row, headings, columns, has_commas) for row in rows]
     if joined := [new for new, old in zip(whole, rows, strict=True) if new is not old]:
         notes.append(
             f"{path}, {_numbers(joined)}: a comma with no quotes around it was taken as part of "
@@ -119,7 +120,7 @@ def _columns(headings: Row) -> dict[str, int]:
     }
 
 
-def _rejoined(row: Row, headings: Row, columns: dict[str, int]) -> Row:
+def _rejoined(row: Row, headings: Row, columns: dict[str, int], is_usual: bool) -> Row:
     """A name typed as Lee, Ana is two cells, and moves the rest of its row along."""
     place = columns.get("name")
     if place is None or place + 1 in (columns.get("first"), columns.get("last")):
@@ -127,9 +128,9 @@ def _rejoined(row: Row, headings: Row, columns: dict[str, int]) -> Row:
     name, rest = row[place], row[place + 1]
     width = max(column for column, cell in enumerate(headings.cells, 1) if cell)
     is_spaced = f"{name}, {rest}" in row.text and ", " not in headings.text
-    # With no cell to spare, "Ana, alee" may be a name and a login.
+    # With no cell to spare, "Ana, alee" may be a name and a login, unless other rows show.
     is_odd = len(row.cells) > width or place + 1 in map(columns.get, ("email", "id", "sis_id"))
-    is_split = any(row.cells[width:]) or (is_spaced and is_odd)
+    is_split = any(row.cells[width:]) or (is_spaced and (is_odd or is_usual))
     if not (name and rest and is_split) or re.search(r"[\d@]", rest) or f"{name}," not in row.text:
         return row
     return replace(row, cells=[*row.cells[:place], f"{name}, {rest}", *row.cells[place + 2 :]])

@@ -16,8 +16,7 @@ from workbench.core.errors import UsageError
 from workbench.core.files import write_whole
 from workbench.grading.classes.jobs import Result
 from workbench.grading.classes.people import Person
-from workbench.grading.classes.receipts import Entry, Receipt
-from workbench.grading.classes.rosters import Roster
+from workbench.grading.classes.receipts import Entry
 
 FORMAT = 2
 _Record = TypeVar("_Record")
@@ -76,18 +75,14 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Ledger:
-    """All that the students' records are made from, in one file so that it changes at once."""
-
-    receipts: list[Receipt] = field(default_factory=list)
-    roster: Roster | None = None
-
-
-@dataclass(frozen=True)
 class Exported:
-    """By system and slug, each grade that a file for import has ever held."""
+    """By system and slug, each grade that a file for import has ever held.
+
+    `overruled` has each override of a total, with the system's grade when it was first applied.
+    """
 
     grades: dict[str, list[float]] = field(default_factory=dict)
+    overruled: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
 class Run:
@@ -166,8 +161,10 @@ def source_digest(text: str) -> str:
 
 
 def _upgraded(stored: dict[str, Any], kind: type) -> dict[str, Any]:
-    """In format 1 a step's weight was in words: "30 of 30", or "required"."""
-    if stored["format"] == 1 and kind is Result:
-        steps = [(*step[:2], str(step[2]).rpartition(" of ")[2]) for step in stored["steps"]]
-        return stored | {"steps": [(n, s, int(w) if w.isdecimal() else 0) for n, s, w in steps]}
-    return stored
+    """In format 1 a step's weight was in words, and a reason held the instructor's advice."""
+    if stored["format"] > 1 or kind is not Result:
+        return stored
+    if reason := stored["ungraded"]:
+        return {"ungraded": "It has not been judged yet.", "advice": reason}
+    steps = [(*step[:2], str(step[2]).rpartition(" of ")[2]) for step in stored["steps"]]
+    return stored | {"steps": [(n, s, int(w) if w.isdecimal() else 0) for n, s, w in steps]}

@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from workbench.core.course import lesson_paths
 from workbench.core.errors import UsageError
-from workbench.grading.classes.layouts import Tag, count_owners, is_brightspace_index, tags_of
+from workbench.grading.classes.layouts import Tag, is_brightspace_index, students_in, tags_of
 from workbench.grading.classes.people import Person
+from workbench.grading.classes.receipts import Name
 from workbench.grading.classes.uploads import Upload
 
 _COPY_NUMBER = re.compile(r"(?:-| ?\()(\d{1,3})\)?$")
@@ -22,42 +24,49 @@ _DATE = re.compile(
     r"[-_ .]+(?:(20\d\d)[-_.](\d\d?)[-_.](\d\d?)|\d\d?[-_.]\d\d?[-_.]20\d\d)(?!\d)",
 )
 _INSTRUCTORS_OWN = (".csv", ".toml", ".xlsx")
+_MOST_LOOKED_UP = 10
 _CLONED = "-submissions"
 
 
 @dataclass(frozen=True)
 class Handed:
-    """A student's file. `tag.file` is their own name for it."""
+    """A student's file. `tag.file` is their own name for it, and `around` names its archives."""
 
     upload: Upload
     tag: Tag
+    around: tuple[Name, ...] = ()
 
     @property
-    def stem(self) -> str:
-        """Without the number that a copy is given."""
-        return _COPY_NUMBER.sub("", self._bare).casefold()
-
-    @property
-    def copy(self) -> int:
-        return int(found[1]) if (found := _COPY_NUMBER.search(self._bare)) else 0
-
-    @property
-    def _bare(self) -> str:
-        return _SUFFIXES.sub("", self.tag.file).strip()
+    def names(self) -> tuple[Name, ...]:
+        return *self.around, _name(self.tag.file)
 
     def holding(self, member: Upload) -> "Handed":
         """A file inside this archive."""
         whole = replace(member, parts=(*self.upload.parts, *member.parts))
-        return Handed(whole, replace(self.tag, file=member.name))
+        return Handed(whole, replace(self.tag, file=member.name), self.names)
+
+
+def _name(file: str) -> Name:
+    bare = _SUFFIXES.sub("", file)
+    copy = _COPY_NUMBER.search(bare.strip())
+    stem = _COPY_NUMBER.sub("", bare.strip()).casefold()
+    return Name(stem, int(copy[1]) if copy else 0, file.removeprefix(bare).casefold())
 
 
 def by_student(
-    uploads: list[Upload], exercises: Collection[str], is_zip: bool, folder: str = ""
+    uploads: list[Upload],
+    exercises: Collection[str],
+    place: Path,
+    is_student: Callable[[str], bool] = lambda name: False,
 ) -> list[list[Handed]]:
-    """`folder` is the name of what holds the uploads."""
-    students = defaultdict(list)
+    """`place` holds the uploads. `is_student` knows a name from the roster or an earlier run."""
+    folder = place.stem if place.is_file() else place.resolve().name
     uploads = [upload for upload in uploads if not _is_the_instructors(upload)]
-    for file in _handed(*_unwrapped(uploads, exercises, is_zip, folder), exercises):
+    while _is_wrapped(uploads, exercises, place.is_file(), is_student):
+        folder = uploads[0].parts[0]
+        uploads = [upload for upload in _inside(uploads) if not _is_the_instructors(upload)]
+    students = defaultdict(list)
+    for file in _handed(uploads, folder, exercises):
         students[file.tag.owner.key].append(file)
     return list(students.values())
 
@@ -74,22 +83,26 @@ def _lesson_names() -> set[str]:
     return {f"{copy}{path.stem}" for path in lesson_paths().values() for copy in ("", "copy of ")}
 
 
-def _unwrapped(
-    uploads: list[Upload], exercises: Collection[str], is_zip: bool, folder: str
-) -> tuple[list[Upload], str]:
-    """Without the folder around everything that zipping or unzipping often adds."""
-    while len({upload.parts[0] for upload in uploads}) == 1 and all(u.parts[1:] for u in uploads):
-        if tags_of(uploads):
-            break
-        inner = [upload for upload in _inside(uploads) if not _is_the_instructors(upload)]
-        tops = {upload.parts[0] for upload in inner}
-        stems = [Handed(u, Tag(Person(""), u.name)).stem for u in inner if not u.parts[1:]]
-        is_one_student = not {*exercises, *_lesson_names()}.isdisjoint(stems)
-        is_an_export = tags_of(inner) or uploads[0].parts[0].endswith(_CLONED)
-        if not is_an_export and (is_one_student or not is_zip or len(tops) == len(stems) <= 1):
-            break
-        uploads, folder = inner, uploads[0].parts[0]
-    return uploads, folder
+def _is_wrapped(
+    uploads: list[Upload],
+    exercises: Collection[str],
+    is_zip: bool,
+    is_student: Callable[[str], bool],
+) -> bool:
+    """Whether all is in one folder that is no student's, as zipping often leaves it."""
+    if len({upload.parts[0] for upload in uploads}) != 1 or not all(u.parts[1:] for u in uploads):
+        return False
+    folder, inner = uploads[0].parts[0], _inside(uploads)
+    if tags_of(uploads) or is_student(folder):
+        return False
+    if tags_of(inner) or folder.endswith(_CLONED):
+        return True
+    tops = {_SUFFIXES.sub("", upload.parts[0]) for upload in inner}
+    if sum(map(is_student, sorted(tops)[:_MOST_LOOKED_UP])) > 1:
+        return True
+    stems = {_name(upload.name).stem for upload in inner if not upload.parts[1:]}
+    is_one_piece_of_work = len(stems) == len(tops) == 1
+    return is_zip and not is_one_piece_of_work and stems.isdisjoint({*exercises, *_lesson_names()})
 
 
 def _handed(uploads: list[Upload], folder: str, exercises: Collection[str]) -> Iterator[Handed]:
@@ -104,7 +117,7 @@ def _handed(uploads: list[Upload], folder: str, exercises: Collection[str]) -> I
     # GitHub Classroom clones each student's ASSIGNMENT-LOGIN into ASSIGNMENT-submissions.
     prefix = f"{folder.removesuffix(_CLONED)}-" if folder.endswith(_CLONED) else ""
     for name, inside in folders.items():
-        if count_owners(tags_of(_inside(inside))) > 1:  # A download, such as one section's.
+        if students_in(_inside(inside)):  # A download, such as one section's.
             yield from _handed(_inside(inside), name, exercises)
         else:
             owner = Person(name.removeprefix(prefix) or name)

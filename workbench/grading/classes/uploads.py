@@ -20,6 +20,7 @@ from workbench.core.errors import UsageError
 
 MOST_FILE_BYTES = 32 << 20
 MOST_INNER_FILES = 500
+_START_BYTES = 256 << 10
 _UTF8_FLAG = 0x800
 _NOT_PLAIN = "is a link, and not a plain file"
 _LITTER = re.compile(r"__MACOSX|__pycache__|\.(?!\.?$).*|Thumbs\.db|desktop\.ini", re.IGNORECASE)
@@ -44,6 +45,12 @@ class Upload:
 
     def __str__(self) -> str:
         return "/".join(self.parts)
+
+    def start(self) -> bytes:
+        """Enough to tell two files apart that are not read. Empty if it cannot be opened."""
+        with suppress(Exception), self.open() as file:
+            return file.read(_START_BYTES)
+        return b""
 
     def read(self) -> bytes:
         try:

@@ -22,6 +22,7 @@ _HEADINGS = {
 _LATE = re.compile(
     r"\b(late|spät|später|retard|después|atrasado|ritardo|laat|закончился)\b|迟|之后|遅く"
 )
+_BRACKET = re.compile("[(\uff08]")
 _IDENTIFIER = re.compile(r"\D*(\d+)(?:\.0)?")
 
 
@@ -55,7 +56,7 @@ def worksheet_columns(headings: Row, rows: list[Row]) -> dict[str, int] | None:
     for place, name in reversed(list(enumerate(names))):
         cells = {row[place] for row in rows}
         columns |= {key: place for key, known in _HEADINGS.items() if name in known.split()}
-        if re.search("[(\uff08]", headings[place]):
+        if _BRACKET.search(headings[place]):
             columns.setdefault("modified", place)
         elif "modified" in columns and len(cells) == 1 and number_in(min(cells)) and place > 2:
             columns.setdefault("maximum", place)
@@ -65,7 +66,10 @@ def worksheet_columns(headings: Row, rows: list[Row]) -> dict[str, int] | None:
         columns.setdefault("grade", columns["maximum"] - 1)
     word = _prefix(rows[0], columns)
     is_plain = "identifier" in names and not word
-    if not (is_participant(word) or is_plain or (len(word) > 3 and "maximum" in columns)):
+    has_two_dates = sum(map(bool, map(_BRACKET.search, headings.cells))) > 1
+    is_alike = len({_prefix(row, columns) for row in rows}) == 1 and len(word) > 3
+    is_foreign = is_alike and has_two_dates and "maximum" in columns
+    if not (is_participant(word) or is_plain or is_foreign):
         return None
     second = columns["identifier"] + 1
     is_varied = len({row[second] for row in rows}) > len(rows) / 2
