@@ -1,4 +1,4 @@
-// Fails: results. A short cannot hold a column above 32,767.
+// Fails: results. An unsigned short cannot hold a column above 65,535.
 constexpr int THREADS = 256;
 
 struct Candidate {
@@ -16,7 +16,7 @@ __global__ void argmax(const float* x, int* positions, int rows, int cols) {
     const float* row = x + blockIdx.x * cols;
     int t = threadIdx.x;
     Candidate best = {-INFINITY, cols};
-    for (int c = t; c < cols; c += THREADS) best = better(best, {row[c], (short)c});
+    for (int c = t; c < cols; c += THREADS) best = better(best, {row[c], (unsigned short)c});
     candidates[t] = best;
     for (int half = THREADS / 2; half > 0; half /= 2) {
         __syncthreads();
