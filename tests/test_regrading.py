@@ -150,7 +150,7 @@ def test_tidying_the_first_folder_brings_no_answer_back(first, tidied):
     shutil.rmtree("class/ana")
     for _ in range(2):
         grade(tidied)
-        assert totals() == {"ana": "20", "bo": "10"}
+        assert (totals(), "rleu" in page("summary")) == ({"ana": "20", "bo": "10"}, False)
 
 
 @in_a_class
@@ -281,7 +281,9 @@ def test_a_class_of_format_1_goes_on_whole():
         "sam/square.cu": STARTER,
     }
     late = {"limaana_LATE_101_9100_square.cu": RIGHT, "ef5/square.cu": RIGHT}
-    for files, into in ((None, ""), (late, "late"), (first, "class"), (None, "")):
+    plan = Path("out/records/run.json")
+    plan.write_text(plan.read_text().replace("/home/teacher", str(Path.cwd())))
+    for files, into in ((None, ""), (late, "late"), (late, "late"), (first, "class"), (None, "")):
         grade(files, into=into)
         assert rows_of(Path("out/grades.csv")) == released
     assert len(rows_of(Path("out/canvas.csv"))) == 2  # Until the column's points are known.

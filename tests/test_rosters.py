@@ -140,6 +140,7 @@ NONE = "missing"
         ("name\nLi Nan\nLin An", ["Li Nan/", "Lin An/"], {"Li Nan": "10", "Lin An": "8"}),
         ("name\nana", ["ana_week1/", "ana_lesson2/"], {"ana": "10"}),
         ("name\nAna\nCy", ["Ana Lee/", "Ana Ruiz/", "Cy/", "cy/"], {"Ana": NONE, "Ana Lee": "10", "Ana Ruiz": "8", "Cy": "5"}),
+        ("name\nana", ["ana_20261234/", "ana_20265678/"], {"ana": NONE, "ana_20261234": "10", "ana_20265678": "8"}),
         ("ID,Name,Section\n1,Ana de Diaz,A\n44,Bo,A", ["dediazana_44_100_"], {"Ana de Diaz": "10", "Bo": NONE}),
         (WORKSHEET, ["Bo Strom_1_assignsubmission_file_/"], {"Jo Lee": NONE, "Bo Strom": "10"}),
         (WORKSHEET, ["Bo Strom_9_assignsubmission_file_/"], {"Jo Lee": NONE, "Bo Strom": "10"}),

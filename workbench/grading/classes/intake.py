@@ -74,6 +74,8 @@ def take_in(request: Request, run: Run) -> tuple[Plan, Roster | None, list[str]]
         # Whose a file is can be told only from the whole download. Then the others' are left out.
         theirs = {receipt.key for receipt in found.called(request.student).receipts}
         found = enrolled([receipt for receipt in read if receipt.key in theirs])
+        if read and theirs.isdisjoint(receipt.key for receipt in read):
+            notes.append(f"{request.submissions} has no files of {request.student}.")
         chosen = [found.students[found.called(request.student)].slug]
     elif not request.keeps_unmatched:
         is_new = {receipt.key for receipt in read} - {receipt.key for receipt in ledger.receipts}

@@ -38,12 +38,11 @@ def merged(
     stored = {found.key: found for found in ledger.receipts}
     fresh = {found.key: found for found in read}
     met_again = [stored[key] for key in fresh if key in stored]
-    was_just_recovered = all(found.is_recovered for found in ledger.receipts)
     succession = _Succession(
         new=[found for key, found in fresh.items() if key not in stored],
         place=place,
         same_places=_same_places(place, met_again, ledger.receipts),
-        is_read_again=is_whole and (bool(met_again) or was_just_recovered),
+        is_read_again=is_whole and bool(met_again),
         strays=strays,
     )
     kept = [left for key, old in stored.items() if key not in fresh for left in succession.of(old)]
@@ -91,6 +90,8 @@ class _Succession:
         if old.is_recovered and (heirs := [n for n in self.new if _was_made_from(old, n)]):
             self._bequeath(old, heirs)
             return []
+        if old.history.is_settled and not old.answers:
+            return [old]
         if old.history.place not in self.same_places:
             return [old]
         # Otherwise this may be one folder that is used for each batch of late work in turn.
@@ -100,14 +101,17 @@ class _Succession:
             if heirs[0].owner.key != old.owner.key:
                 self.notes.append(f"{old.path} is now {heirs[0].path}, and its marks go with it.")
             return []
-        theirs = [found for found in self.new if found.owner.key == old.owner.key]
-        for edited in (found for found in theirs if found.path == old.path and old.answers):
+        theirs = [found for found in self.new if _is_of_the_same_student(old, found)]
+        settled = replace(old, history=replace(old.history, is_settled=True))
+        if old.answers and (edited := next((n for n in theirs if n.path == old.path), None)):
             gists = {(name, entry.gist) for name, entry in old.answers.items()}
             same = [name for name, entry in edited.answers.items() if (name, entry.gist) in gists]
             self.inherited.setdefault(edited.key, History(repeats=same))
-        if self._was_dealt_with(old) and (theirs or self.is_read_again):
+            return [settled]
+        # A recovered receipt's place is only that of the run's last grading.
+        if self._was_dealt_with(old) and (theirs or (self.is_read_again and not old.is_recovered)):
             self._bequeath(old, theirs if old.unreadable else [])
-            return [replace(old, history=replace(old.history, is_settled=True))]
+            return [settled]
         return [old]
 
     def _bequeath(self, old: Receipt, heirs: list[Receipt]) -> None:
@@ -116,7 +120,7 @@ class _Succession:
 
     def _was_dealt_with(self, old: Receipt) -> bool:
         """A file with no answers that is gone from a folder was unpacked, or held no work."""
-        if old.answers or old.history.is_settled or not self.place.is_dir():
+        if old.answers or not self.place.is_dir():
             return False
         return old.history.place == str(self.place) or not (old.attachment or old.time)
 
@@ -126,6 +130,13 @@ def _was_made_from(recovered: Receipt, new: Receipt) -> bool:
     if recovered.answers:
         return new.path == recovered.path and recovered.sources <= new.sources
     return recovered.unreadable.startswith(f"{new.path} ")
+
+
+def _is_of_the_same_student(old: Receipt, new: Receipt) -> bool:
+    folder = f"{new.path.partition('/')[0]}/"
+    return old.owner.key == new.owner.key or (
+        old.is_recovered and old.unreadable.startswith(folder)
+    )
 
 
 def _is_renamed(old: Receipt, new: Receipt) -> bool:

@@ -9,6 +9,8 @@ from workbench.grading.classes.people import Person, folded, names_agree, withou
 
 # These two are read from file names, where other numbers can pass for them.
 _NUMBERS = ("canvas_id", "moodle_id")
+# As in week1 or lab12. A longer number may be a student's own.
+_WEEK = re.compile(r"[^\W\d_]\d\d?(?!\d)")
 _IDS = (*_NUMBERS, "sis_id", "login", "email", "github")
 
 
@@ -121,7 +123,7 @@ def _without_rivals(
         found.places for found in matches if len(found.places) == 1 and found.places[0] not in taken
     )
     return [
-        Match() if claims[found.places] > 1 and not re.search(r"\d", person.name) else found
+        Match() if claims[found.places] > 1 and not _WEEK.search(person.name) else found
         for found, person in zip(matches, newcomers, strict=True)
     ]
 

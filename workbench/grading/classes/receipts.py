@@ -33,9 +33,9 @@ class Name:
 class History:
     """Each grading that brings a new file is an intake. `intakes` are those that had this file.
 
-    `place` is the folder or zip that it was last read from. A file that could not be read
-    `is_settled` once the instructor has removed it. `repeats` are the exercises whose answers an
-    edit of the file left as they were.
+    `place` is the folder or zip that it was last read from. A file `is_settled` once it has been
+    edited or, if it has no answers, removed: then only its answers still matter. `repeats` are the
+    exercises whose answers are as they were before an edit.
     """
 
     intakes: list[int] = field(default_factory=list)

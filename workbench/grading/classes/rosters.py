@@ -18,7 +18,7 @@ from workbench.grading.classes.worksheets import (
 
 # Headings, squashed, for each thing that a roster can tell. The first that is there is used.
 _HEADINGS = {
-    "name": "student fullname studentname name names students nom nombre nome naam 姓名 氏名",
+    "name": "fullname studentname name student names students nom nombre nome naam 姓名 氏名",
     "first": "firstname givenname first forename vorname prénom voornaam",
     "last": "lastname surname familyname last nachname apellido apellidos cognome sobrenome",
     "id": "id",
