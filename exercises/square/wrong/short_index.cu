@@ -1,6 +1,6 @@
-// Fails: out-of-bounds. A short index turns negative after 32,767.
+// Fails: results. An unsigned short index wraps round to 0 after 65,535.
 __global__ void square(const float* x, float* y, int n) {
-    short i = blockIdx.x * blockDim.x + threadIdx.x;
+    unsigned short i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) {
         y[i] = x[i] * x[i];
     }
