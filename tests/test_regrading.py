@@ -154,6 +154,15 @@ def test_tidying_the_first_folder_brings_no_answer_back(first, tidied):
 
 
 @in_a_class
+def test_an_answer_can_be_handed_in_anew_but_an_old_file_is_only_noted():
+    for cells, total in (([RIGHT], "10"), ([SERIAL], "8"), ([STARTER, RIGHT], "10")):
+        grade({"ana/a.ipynb": notebook(*map(answer, cells))})
+        assert totals() == {"ana": total}
+    assert "as it was before a change" in grade({"ana/a.ipynb": notebook(answer(SERIAL))})
+    assert totals() == {"ana": "10"}
+
+
+@in_a_class
 def test_marks_follow_a_folder_that_is_renamed():
     write(Path(), {"r.csv": "name\nana\nbo\ncy"})
     grade({"ana/square.cu": SERIAL, "bo/square.cu": RIGHT}, "--roster", "r.csv")

@@ -29,7 +29,7 @@ _MOST_NAMES = 3
 
 @dataclass(frozen=True)
 class _Class:
-    """What the run would hold with some files added. `moves` are notes on renamed ones."""
+    """What the run would hold with some files added. `moves` are notes on those files."""
 
     receipts: list[Receipt]
     roster: Roster | None

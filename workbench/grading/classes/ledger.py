@@ -30,7 +30,7 @@ def merged(
     strays: Collection[tuple[str, ...]],
     is_whole: bool,
 ) -> tuple[list[Receipt], list[str]]:
-    """The receipts, and a note for each file that has changed hands.
+    """The receipts, and a note for each file that has changed hands or been put back.
 
     `read` is what `place` holds now: all of it, if it `is_whole`. `strays` are the keys of owners
     who fit no one student.
@@ -53,7 +53,12 @@ def merged(
     for key, past in pasts.items():
         history = replace(past, place=str(place), intakes=[*past.intakes, *intake])
         kept.append(replace(fresh[key], history=history))
-    return kept, succession.notes
+    restored = [
+        f"{found.path} is as it was before a change, but the changed answers still count."
+        for found in met_again
+        if found.history.is_settled and found.answers and found.history.place == str(place)
+    ]
+    return kept, [*succession.notes, *restored]
 
 
 def _same_places(place: Path, met_again: list[Receipt], known: list[Receipt]) -> set[str]:
@@ -90,18 +95,16 @@ class _Succession:
         if old.is_recovered and (heirs := [n for n in self.new if _was_made_from(old, n)]):
             self._bequeath(old, heirs)
             return []
-        if old.history.is_settled and not old.answers:
+        if old.history.is_settled or old.history.place not in self.same_places:
             return [old]
-        if old.history.place not in self.same_places:
-            return [old]
+        theirs = [found for found in self.new if _is_of_the_same_student(old, found)]
         # Otherwise this may be one folder that is used for each batch of late work in turn.
         is_vouched_for = self.is_read_again or old.owner.key in self.strays
-        if is_vouched_for and (heirs := [n for n in self.new if _is_renamed(old, n)][:1]):
+        if is_vouched_for and (heirs := [n for n in theirs or self.new if _is_renamed(old, n)][:1]):
             self._bequeath(old, heirs)
             if heirs[0].owner.key != old.owner.key:
                 self.notes.append(f"{old.path} is now {heirs[0].path}, and its marks go with it.")
             return []
-        theirs = [found for found in self.new if _is_of_the_same_student(old, found)]
         settled = replace(old, history=replace(old.history, is_settled=True))
         if old.answers and (edited := next((n for n in theirs if n.path == old.path), None)):
             gists = {(name, entry.gist) for name, entry in old.answers.items()}
