@@ -5,7 +5,6 @@ Nothing here depends on a clock or on a GPU, so every machine gives the same sco
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from typing import Any
 
 from workbench.analysis.counters import Counters
@@ -17,7 +16,7 @@ from workbench.grading import budgets
 from workbench.grading.answers import Answer, compile_answer
 from workbench.grading.cases import Case
 from workbench.grading.exercises import STEP_NAMES, Exercise, spelled
-from workbench.grading.launches import require_small
+from workbench.grading.launches import TooManyThreads, require_small
 from workbench.grading.settings import BAD_LAUNCH, WRONG_RESULTS
 from workbench.grading.verdicts import NOT_COMPILED, NOT_SIMULATED, State, Step, Verdict
 from workbench.measure.trials import tensors_in
@@ -26,6 +25,7 @@ from workbench.runtime.inspection import Report, report_on
 from workbench.runtime.steering import LaunchRecord, Mode, Recorder, steered
 
 _TELLING_INPUTS, _TELLING_RESULTS, _CLEAR = 32, 4, 2
+_WASTEFUL_SHARE = 4
 _MOST_FINDINGS = 3
 _MOST_PRINTED_LINES = 12
 _MOST_PRINTED_WIDTH = 200
@@ -33,13 +33,9 @@ _MOST_PRINTED_WIDTH = 200
 
 @dataclass
 class _Run:
-    """The answer at one size. `refusal` is why it could not be launched.
-
-    A case `is_large` if it has more elements than the one that is counted.
-    """
+    """The answer at one size. `refusal` is why it could not be launched."""
 
     case: Case
-    is_large: bool = False
     launches: list[LaunchRecord] = field(default_factory=list)
     problem: Problem | None = None
     refusal: LaunchError | None = None
@@ -53,8 +49,9 @@ class _Run:
         return any(finding.kind == "timeout" for finding in self.findings("error"))
 
     @property
-    def may_be_only_slow(self) -> bool:
-        return self.is_large and {found.kind for found in self.findings("error")} == {"timeout"}
+    def was_too_much_work(self) -> bool:
+        kinds = {finding.kind for finding in self.findings("error")}
+        return kinds == {"timeout"} or isinstance(self.refusal, TooManyThreads)
 
     @property
     def is_wrong(self) -> bool:
@@ -80,16 +77,14 @@ def judge(exercise: Exercise, source: SourceFile, seed: int = 0) -> tuple[Verdic
     except (CompileError, LaunchError) as error:
         reason = NOT_COMPILED if isinstance(error, CompileError) else BAD_LAUNCH
         return _verdict(exercise, seed, 0, reasons=(reason,), message=str(error)), None
-    runs = _run_cases(answer, seed)
+    runs, counted = _run_cases(answer, seed)
     failing = [run for run in runs if run.is_wrong or run.findings("error")]
-    verdict, shown = _judge_technique(exercise, seed, runs[-1]), runs[-1]
-    # Serial work, which a budget has found, also explains why a large case ran out of steps.
-    if not verdict.passed:
-        failing = [run for run in failing if not run.may_be_only_slow]
+    shown = max(failing, key=lambda run: run.clarity, default=counted or runs[-1])
     if failing:
-        shown = max(failing, key=lambda run: (not run.may_be_only_slow, run.clarity))
-        passed_steps = 0 if any(run.is_wrong for run in failing) else 1
+        passed_steps = 0 if any(run.is_wrong for run in runs) else 1
         verdict = _verdict(exercise, seed, passed_steps, **_explained(shown, failing))
+    else:
+        verdict = _judge_technique(exercise, seed, shown)
     warnings = one_for_each_bug(run.findings("warning") for run in runs)[:_MOST_FINDINGS]
     return replace(
         verdict,
@@ -108,34 +103,42 @@ def _verdict(exercise: Exercise, seed: int, passed_steps: int, **more: Any) -> V
     return Verdict(exercise=exercise.name, steps=steps, seed=seed, **more)
 
 
-def _run_cases(answer: Answer, seed: int) -> list[_Run]:
-    """The counted size comes last. It stops once the score is settled and can be explained."""
-    sizes, runs = answer.exercise.settings.sizes, list[_Run]()
-    counted = Case(answer.exercise, sizes.counted, seed, len(sizes.checked))
-    checked = (Case(answer.exercise, these, seed, n) for n, these in enumerate(sizes.checked))
-    telling: list[_Run] = []
-    for case in chain(checked, [counted]):
+def _run_cases(answer: Answer, seed: int) -> tuple[list[_Run], _Run | None]:
+    """With the counted one among them. It stops once the score is settled and can be explained.
+
+    Cases that are larger than the counted one come after it. If a budget has found the answer to
+    be wasteful, they get fewer steps, and are left out if they then prove too much work.
+    """
+    exercise, sizes = answer.exercise, answer.exercise.settings.sizes
+    cases = [
+        Case(exercise, these, seed, n) for n, these in enumerate([*sizes.checked, sizes.counted])
+    ]
+    runs, counted, is_wasteful = list[_Run](), None, False
+    for case in sorted(cases, key=lambda found: _elements(found) > _elements(cases[-1])):
         recorder = Recorder(
-            counts=case is counted,
+            counts=case is cases[-1],
             # All blocks run in step here, so a compare-and-swap fails far more than on a GPU.
             counts_retries=False,
-            is_thorough=not any(run.findings("error") for run in telling),
+            is_thorough=not any(run.findings("error") for run in runs),
             raises=False,
         )
-        runs.append(_run(answer, case, recorder, _elements(case) > _elements(counted)))
-        telling = [run for run in runs if not run.may_be_only_slow]
-        if any(run.is_wrong for run in telling) and any(run.clarity == _CLEAR for run in telling):
+        limit = exercise.settings.step_limit // (_WASTEFUL_SHARE if is_wasteful else 1)
+        run = _run(answer, case, recorder, limit)
+        if not (is_wasteful and run.was_too_much_work):
+            runs.append(run)
+        if case is cases[-1]:
+            counted, is_wasteful = run, not _judge_technique(exercise, seed, run).passed
+        if any(run.is_wrong for run in runs) and any(run.clarity == _CLEAR for run in runs):
             break
-    return runs
+    return runs, counted
 
 
 def _elements(case: Case) -> int:
     return sum(tensor.numel() for tensor in tensors_in(case.arguments))
 
 
-def _run(answer: Answer, case: Case, recorder: Recorder, is_large: bool) -> _Run:
-    run, arguments = _Run(case, is_large, recorder.launches), case.fresh_arguments()
-    limit = answer.exercise.settings.step_limit
+def _run(answer: Answer, case: Case, recorder: Recorder, limit: int) -> _Run:
+    run, arguments = _Run(case, recorder.launches), case.fresh_arguments()
     try:
         shapes = answer.shapes(case.sizes)
         for heading, shape in zip(answer.exercise.headings, shapes, strict=True):

@@ -110,9 +110,13 @@ def _whole_numbers(part: str, arithmetic: str, names: Sizes) -> tuple[int, ...]:
     return tuple(map(int, values))
 
 
+class TooManyThreads(LaunchError):
+    pass
+
+
 def require_small(name: str, shape: LaunchShape) -> None:
     if shape.threads > MOST_THREADS_SIMULATED:
-        raise LaunchError(
+        raise TooManyThreads(
             f"{name}{shape} is {shape.threads:,} threads, far more than this size needs. "
             f"The limit is {MOST_THREADS_SIMULATED:,}. The grid counts blocks, not threads."
         )
