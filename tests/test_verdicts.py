@@ -184,9 +184,9 @@ def test_a_gpu_adds_a_timed_run_and_never_changes_the_score():
     right = checked("if (i < n) y[i] = x[i] * x[i];")
     assert "n = 16777216" in right.gpu_run
     assert "The torch reference takes" in right.gpu_run
-    small_only = checked("if (i < n && i < 5000) y[i] = x[i] * x[i];")
+    small_only = checked("if (i < n && i < 1000000) y[i] = x[i] * x[i];")
     assert (small_only.points, "never written" in small_only.gpu_run) == (100, True)
-    overrun = checked("if (i < n) y[i + (n > 5000)] = x[i] * x[i];")
+    overrun = checked("if (i < n) y[i + (n > 1000000)] = x[i] * x[i];")
     assert (overrun.points, "out-of-bounds" in overrun.gpu_run) == (100, True)
     serial = checked("if (!i) for (int k = 0; k < n; ++k) y[k] = x[k] * x[k];")
     assert (serial.points, bool(serial.gpu_run)) == (80, True)

@@ -79,11 +79,11 @@ def _gpu() -> Iterator[Item]:
     if driver.gpu_count():
         return
     mend = ""
-    if usable:
-        mend = f"to use another GPU: export CUDA_VISIBLE_DEVICES={usable[0]}"
-    elif supported and int((torch.version.cuda or "99").partition(".")[0]) > supported[0]:
+    if supported and int((torch.version.cuda or "99").partition(".")[0]) > supported[0]:
         wanted = _TORCH_FOR_CUDA_12 if supported[0] == 12 else "torch"
         mend = f"this torch cannot use the driver: pip install --force-reinstall {wanted}"
+    elif usable:
+        mend = f"to use another GPU: export CUDA_VISIBLE_DEVICES={usable[0]}"
     elif supported and not cards and "CUDA_VISIBLE_DEVICES" in os.environ:
         mend = "unset CUDA_VISIBLE_DEVICES"
     yield Item("absent", "GPU", "none in use, so kernels run in the simulator", mend)
