@@ -60,6 +60,7 @@ def root(request, tmp_path):
         ("ana/From Drive", CLEAN, "ana"),
         ("ana/kernel.cu", RIGHT, "ana"),
         ("ana/pasted.cu", answer(RIGHT), "ana"),
+        ("ana/square.cu", f"// Mine.\n%%cuda\n{RIGHT}", "ana"),
         ("ana/square.cuh", RIGHT, "ana"),
         ("ana/a.py", from_colab("%%cuda\n// Other.", f"#@title Mine\n{answer(RIGHT)}"), "ana"),
         ("ana/a.py", f"# In[1]:\n\nget_ipython().run_cell_magic('exercise', 'square', {RIGHT!r})\n", "ana"),
@@ -166,6 +167,13 @@ def test_a_comment_in_another_encoding_swallows_no_code(tmp_path, comment, encod
     assert texts(found)["square"][0].split("\n")[1:] == RIGHT.strip().split("\n")[1:]
     assert f"a/{name} is not UTF-8, and was read as" in found.notes[0]
     assert texts(read(tmp_path, encoding)["a"][1]) == {"square": [source.strip()]}
+
+
+@pytest.mark.parametrize("magic", ["", "%%exercise square\n"])
+def test_a_fence_in_a_comment_cuts_no_answer_short(tmp_path, magic):
+    source = f"/*\n```\nnvcc square.cu\n```\n*/\n{RIGHT}"
+    ((_, found),) = read(write(tmp_path, {"a/square.cu": magic + source})).values()
+    assert texts(found) == {"square": [source.strip()]}
 
 
 @pytest.mark.parametrize(
