@@ -11,7 +11,7 @@ from workbench.core.errors import UsageError
 from workbench.core.sources import normalise
 
 UTF_8 = "utf-8"
-# Given every encoding to choose from, the library misreads half of all short files.
+# Given every encoding to choose from, the library often misreads a short file.
 _USUAL = ("gb18030", "cp1252", "latin_1")
 _UNMARKED_WIDE = ("utf_16_le", "utf_16_be")
 # At the end of a line of a source, or of one in a notebook's JSON.

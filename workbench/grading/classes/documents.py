@@ -14,7 +14,7 @@ from workbench.grading.cells import exercise_named
 from workbench.grading.classes.uploads import Unreadable
 
 _MOST_CELLS = 5000
-_EXERCISE = re.compile(r"^[ \t]*%%exercise", re.MULTILINE)
+EXERCISE_LINE = re.compile(r"^[ \t]*%%exercise", re.MULTILINE)
 _MAGIC = re.compile(r"^[ \t]*%%\w", re.MULTILINE)
 _MAGIC_OR_FENCE = re.compile(r"^[ \t]*(?:%%\w|```)", re.MULTILINE)
 _LAST_OF_THE_CODE = re.compile(r".*(?:[;}]|//|\*/|#\s*endif)[^\n]*\n?", re.DOTALL)
@@ -69,7 +69,7 @@ def script_cells(text: str) -> Iterator[Cell]:
 
 def pasted_cells(text: str) -> Iterator[Cell]:
     """What is above the first magic, and then each cell. Prose may stand between them."""
-    first = _EXERCISE.search(text)
+    first = EXERCISE_LINE.search(text)
     # Unless the cells are in fences, one may be part of a comment.
     ends = _MAGIC_OR_FENCE if first and "```" in text[: first.start()] else _MAGIC
     starts = {found.start(): place for found, place in _places(ends, text)} if first else {}

@@ -12,7 +12,13 @@ from workbench.compiler.tokens import lex
 from workbench.core.decoding import decode_source
 from workbench.core.wording import closest, listing
 from workbench.grading.cells import without_magic
-from workbench.grading.classes.documents import Cell, notebook_cells, pasted_cells, script_cells
+from workbench.grading.classes.documents import (
+    EXERCISE_LINE,
+    Cell,
+    notebook_cells,
+    pasted_cells,
+    script_cells,
+)
 from workbench.grading.classes.layouts import students_in
 from workbench.grading.classes.receipts import Entry, Receipt, gist_of
 from workbench.grading.classes.submissions import Handed
@@ -166,7 +172,7 @@ class _Reader:
         for cell in cells:
             where = f"{file.upload}{cell.place}"
             if (written := cell.exercise) is None:
-                if cell.kind == "code" and re.search(r"^[ \t]*%%exercise", cell.text, re.MULTILINE):
+                if cell.kind == "code" and EXERCISE_LINE.search(cell.text):
                     notes.append(f"{where} was not graded: there is code above its %%exercise.")
                 elif cell.place.startswith(", cell") and _has_lost_its_magic(cell):
                     notes.append(f"{where} was not graded: it does not start with %%exercise.")

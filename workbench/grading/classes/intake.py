@@ -62,19 +62,20 @@ def take_in(request: Request, run: Run) -> tuple[Plan, Roster | None, list[str]]
         read = _read(request, request.submissions, run, plan, people, notes)
     strays = {student.person.key for student in known if student.is_stray}
 
-    def enrolled(files: list[Receipt]) -> _Class:
-        receipts, moves = merged(ledger, files, place, strays, files is read)
+    def enrolled(files: list[Receipt], *, is_whole: bool) -> _Class:
+        receipts, moves = merged(ledger, files, place, strays, is_whole)
         roster = suited(whole_roster, receipts)
         entrants = enrol(receipts, roster)
         students = map(_student, entrants, labels_of(entrants, known))
         return _Class(receipts, roster, dict(zip(entrants, students, strict=True)), moves)
 
-    found, chosen = enrolled(read), []
+    found, chosen = enrolled(read, is_whole=True), []
     if request.student:
         # Whose a file is can be told only from the whole download. Then the others' are left out.
         theirs = {receipt.key for receipt in found.called(request.student).receipts}
-        found = enrolled([receipt for receipt in read if receipt.key in theirs])
-        if read and theirs.isdisjoint(receipt.key for receipt in read):
+        their_files = [receipt for receipt in read if receipt.key in theirs]
+        found = enrolled(their_files, is_whole=False)
+        if read and not their_files:
             notes.append(f"{request.submissions} has no files of {request.student}.")
         chosen = [found.students[found.called(request.student)].slug]
     elif not request.keeps_unmatched:
