@@ -22,6 +22,7 @@ class Effort:
     busiest_warp: int = 0
     atomics_at_one_place: int = 0
     steps: int = 0
+    work: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +61,11 @@ def has_errors(launch: LaunchRecord) -> bool:
 
 def has_timed_out(launch: LaunchRecord) -> bool:
     return any(finding.kind == "timeout" for finding in launch.findings)
+
+
+def counted_work(launches: Iterable[LaunchRecord]) -> int:
+    """What simulating them cost, in units of about 5 microseconds. No clock goes into it."""
+    return sum(launch.effort.work for launch in launches)
 
 
 def simulated_work(launches: Iterable[LaunchRecord]) -> int:

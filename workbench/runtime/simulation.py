@@ -77,6 +77,7 @@ def simulate(
             counting.busiest_warp,
             counting.atomics_at_one_place,
             first.steps,
+            first.steps,
         ),
     )
     return record, tallies

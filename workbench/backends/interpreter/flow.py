@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from workbench.backends.interpreter.decoding import Reader, Rendezvous, Step
 from workbench.ptx.dataflow import loop_statement
-from workbench.ptx.program import Function, Instruction
+from workbench.ptx.program import Function, Instruction, Operand
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class BasicBlock:
     rendezvous: Rendezvous | None = None
     successors: list["BasicBlock"] = field(default_factory=list)
     selector: Reader | None = None
+    # The operand that `selector` reads.
+    condition: Operand | None = None
     call: Call | None = None
     exits: bool = False
     reads: set[str] = field(default_factory=set)

@@ -62,7 +62,7 @@ class SimulationResult:
 
 
 @dataclass(frozen=True)
-class _Decoded:
+class DecodedKernel:
     """`routines` has the kernel first, and then every function that it can call."""
 
     routines: list[Routine]
@@ -76,10 +76,10 @@ class SimulatedImage:
         self._sources = sources
         self._kernel_names = {stable_symbol(name): name for name in program.functions}
         self._routines: dict[str, Routine] = {}
-        self._decoded: dict[str, _Decoded] = {}
+        self._decoded: dict[str, DecodedKernel] = {}
         self._memory = AddressSpace()
-        self._function_at = dict(enumerate(program.functions, _FIRST_FUNCTION_ADDRESS))
-        self._addresses = {name: address for address, name in self._function_at.items()}
+        self.function_at = dict(enumerate(program.functions, _FIRST_FUNCTION_ADDRESS))
+        self._addresses = {name: address for address, name in self.function_at.items()}
         # The bytes of each variable, by its stable symbol.
         self.variables: dict[str, HostBytes] = {}
         self._load_variables()
@@ -115,7 +115,7 @@ class SimulatedImage:
 
     def may_read_undefined(self, signature: Signature) -> bool:
         """Whether the kernel has anything that could hold an undefined value."""
-        decoded = self._decode(signature)
+        decoded = self.decode(signature)
         return bool(decoded.shared) or any(
             routine.watches_registers
             or any(found.space == "local" for found in routine.function.variables)
@@ -123,21 +123,27 @@ class SimulatedImage:
             for routine in decoded.routines
         )
 
+    def open_session(
+        self, job: SimulationJob, substitute: Substitute | None = None
+    ) -> tuple[Session, list[Region]]:
+        """Lays out a launch's memory. Also returns its shared arrays, which have no bytes yet."""
+        decoded, memory = self.decode(job.signature), AddressSpace(self._memory)
+        addresses = dict(self._addresses)
+        session = Session(job.card, job.shape, memory, self._sources, substitute, addresses)
+        mapper = ArgumentMapper(memory, job.host_bytes, decoded.writes)
+        pairs = zip(decoded.routines[0].function.parameters, job.arguments, strict=True)
+        for position, (parameter, packed) in enumerate(pairs):
+            addresses[parameter.name] = mapper.place(packed, PARAMETERS, "param", position).start
+        return session, _add_shared(session, decoded.shared)
+
     def launch(
         self,
         job: SimulationJob,
         observers: Sequence[Observer],
         substitute: Substitute | None = None,
     ) -> SimulationResult:
-        shape, decoded = job.shape, self._decode(job.signature)
-        memory = AddressSpace(self._memory)
-        session = Session(job.card, shape, memory, self._sources, substitute, dict(self._addresses))
-        mapper = ArgumentMapper(memory, job.host_bytes, decoded.writes)
-        pairs = zip(decoded.routines[0].function.parameters, job.arguments, strict=True)
-        for position, (parameter, packed) in enumerate(pairs):
-            region = mapper.place(packed, PARAMETERS, "param", position)
-            session.addresses[parameter.name] = region.start
-        shared = _add_shared(session, decoded.shared)
+        shape, decoded = job.shape, self.decode(job.signature)
+        session, shared = self.open_session(job, substitute)
         for observer in observers:
             observer.on_launch(session, decoded.routines)
         label = f"Simulating {job.signature.name}, threads finished"
@@ -174,7 +180,7 @@ class SimulatedImage:
             for observer in observers:
                 observer.on_batch(batch)
             with suppress(Abandoned):
-                scheduler = Scheduler(frames, self._function_at, watchdog, observers)
+                scheduler = Scheduler(frames, self.function_at, watchdog, observers)
                 scheduler.run(*frames.first(batch, routines[0]))
             for observer in observers:
                 observer.on_batch_end(batch)
@@ -187,7 +193,7 @@ class SimulatedImage:
             self._routines[name] = translate(function, self._program, self._sources, slots)
         return self._routines[name]
 
-    def _decode(self, signature: Signature) -> _Decoded:
+    def decode(self, signature: Signature) -> DecodedKernel:
         """Decodes callees too, so that an unsupported instruction is refused before any run."""
         if signature.symbol not in self._decoded:
             kernel = self._program.functions[self._kernel_names[signature.symbol]]
@@ -199,7 +205,7 @@ class SimulatedImage:
             routines = [self._routine(kernel.name, pointer_slots(signature))]
             routines += [self._routine(found.name) for found in functions[1:]]
             writes = find_writes(functions, signature)
-            self._decoded[signature.symbol] = _Decoded(routines, shared, writes)
+            self._decoded[signature.symbol] = DecodedKernel(routines, shared, writes)
         return self._decoded[signature.symbol]
 
 

@@ -100,6 +100,7 @@ class _Translator:
         is_jump = effects(instruction).control == "branch"
         taken = self._target(instruction.operands[0]) if is_jump else predicated
         self._block.selector = decoder.reader(instruction.predicate, DTYPES["pred"])
+        self._block.condition = instruction.predicate
         self._block.steps += self._watch.check(decoder, [instruction.predicate.text])
         self._block.successors = [after, taken]
         self._record(decoder, counted=is_jump)
@@ -125,6 +126,7 @@ class _Translator:
             block.successors = [self._target(operands[0])]
         elif control == "indexed branch":
             block.selector = decoder.reader(operands[0], DTYPES["u32"])
+            block.condition = operands[0]
             labels = self._function.branch_tables[_name(operands[1])]
             block.successors = [self._target(Name(label)) for label in labels]
         elif control in ("return", "exit"):

@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,9 @@ _LONGEST_STRING = 1 << 14
 _WIDEST_FIELD = 4096
 _MOST_ARGUMENT_BYTES = 32 * 8
 
+# Reads up to a number of bytes at an address, as one thread sees it.
+Peek = Callable[[int, int], bytes]
+
 
 def _argument(decoder: Decoder, operand: Operand) -> Reader:
     """Reads a pointer that the caller has left in a parameter."""
@@ -34,9 +38,14 @@ def _argument(decoder: Decoder, operand: Operand) -> Reader:
     return read
 
 
-def _string(group: Group, position: int, address: int) -> str:
-    data = peek(group, position, address, _LONGEST_STRING)
-    return data.partition(b"\0")[0].decode(errors="replace")
+def read_string(read: Peek, address: int) -> str:
+    return read(address, _LONGEST_STRING).partition(b"\0")[0].decode(errors="replace")
+
+
+def printed_by(read: Peek, template: int, values: int) -> str:
+    """What one thread's printf prints, given the addresses of its format and its arguments."""
+    packed = read(values, _MOST_ARGUMENT_BYTES)
+    return _format_printf(read_string(read, template), packed, partial(read_string, read))
 
 
 def _printf(decoder: Decoder, arguments: list[Operand]) -> Step:
@@ -48,11 +57,7 @@ def _printf(decoder: Decoder, arguments: list[Operand]) -> Step:
         for position, (template, values) in enumerate(calls):
             if session.printed_length > MAX_PRINTED:
                 return
-            text = _format_printf(
-                _string(group, position, template),
-                peek(group, position, values, _MOST_ARGUMENT_BYTES),
-                lambda address, lane=position: _string(group, lane, address),
-            )
+            text = printed_by(partial(peek, group, position), template, values)
             session.printed.append(text)
             session.printed_length += len(text)
 
@@ -103,7 +108,7 @@ def _assert_failed(decoder: Decoder, arguments: list[Operand]) -> Step:
     read_conditions = _argument(decoder, arguments[0])
 
     def step(group: Group) -> None:
-        defect = FailedAssert(_string(group, 0, read_conditions(group)[0]))
+        defect = FailedAssert(read_string(partial(peek, group, 0), read_conditions(group)[0]))
         group.report(defect, decoder.instruction)
         raise LanesStopped(np.True_)
 
