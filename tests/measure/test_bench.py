@@ -11,7 +11,7 @@ import workbench as wb
 from workbench.backends.gpu import driver
 from workbench.measure import benchmarking
 from workbench.measure.estimates import extended
-from workbench.measure.growth import Growth
+from workbench.measure.growth import Cost, Growth
 
 POLYNOMIAL = "if (i < n) y[i] = x[i] * x[i] + x[i] + 5;"
 
@@ -159,9 +159,9 @@ def test_wrong_use(no_gpu, changes, message):
 
 
 def test_growth_is_predicted_from_work_and_memory():
-    growth = Growth(most_seconds=10, most_bytes=1e9)
+    growth = Growth(Cost(work=10, nbytes=1e9))
     for n in (64, 128):
-        growth.record(n, seconds=(n / 128) ** 3, nbytes=12 * n * n, work=n**3)
+        growth.record(n, Cost(work=(n / 128) ** 3, nbytes=12 * n * n), volume=n**3)
     assert [growth.shortage(n) for n in (256, 300, 10_000)] == [None, "time", "memory"]
     assert list(growth.pilots(4096)) == [256]
 

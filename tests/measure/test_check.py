@@ -19,8 +19,7 @@ def failure(*arguments, **options):
     return result
 
 
-def test_a_right_kernel_passes_at_awkward_sizes(elementwise, capsys, monkeypatch):
-    monkeypatch.setattr("workbench.measure.checking._MOST_SECONDS", 600)  # The machine may be busy.
+def test_a_right_kernel_passes_at_awkward_sizes(elementwise, capsys):
     before = torch.get_rng_state()
     result = wb.check(elementwise(GUARDED_SQUARE), torch.square, normal, seed=7)
     assert result
@@ -409,7 +408,7 @@ def test_default_sizes_stop_growing_for_a_matrix_product():
 
     result = wb.check(mine, torch.matmul, lambda n: (torch.randn(n, n), torch.randn(n, n)))
     assert result
-    assert 33 <= max(result.sizes) < 4099
+    assert 257 <= max(result.sizes) < 4099
     assert "would take too much" in result.notes[0]
 
 

@@ -1,5 +1,6 @@
 """One size of a check: the reference's answer, and the learner's function judged against it."""
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import wraps
@@ -12,6 +13,7 @@ from workbench.core.torch_private import OperatorObserver
 from workbench.core.wording import count
 from workbench.measure import trials
 from workbench.measure.comparison import Tolerance
+from workbench.measure.estimates import OPERATOR_WORK
 from workbench.measure.oracle import Oracle, as_tensor
 from workbench.measure.poison import is_poison
 from workbench.measure.trials import Function, StepSnapshot, TrialCase, run_steps, tensors_in
@@ -37,17 +39,23 @@ class Task:
 
 
 class Attempt:
-    """The constructor runs the reference. `run` then runs the learner's function and compares."""
+    """The constructor runs the reference. `run` then runs the learner's function and compares.
+
+    `reference_work` is in the units of `counted_work`. `launching_seconds` is the CPU time of the
+    calls of the learner's function that launched kernels.
+    """
 
     def __init__(self, task: Task, size: int, draw: int = 0) -> None:
         self._task = task
         self._case = case = trials.draw_case(task.inputs, size, task.seed, task.steps, draw)
         self._labels = tensor_labels(task.mine, case)
         self.launches: list[LaunchRecord] = []
-        self.seconds_simulated_beside_gpu = 0.0
+        self.reference_work, self.launching_seconds = 0, 0.0
+        self.largest_input = max((tensor.numel() for tensor in case.tensors), default=0)
         self.nbytes = sum(tensor.nbytes for tensor in case.tensors)
-        first = self._first_step(task.reference, watch=OperatorObserver(self._note_temporaries))
+        first = self._first_step(task.reference, watch=OperatorObserver(self._note_operator))
         self.nbytes *= task.steps
+        self.reference_work *= task.steps
         self._changed = trials.changed_inputs(first, case)
         self._reference_step = first
         self._judge: Judge | None = None
@@ -58,7 +66,7 @@ class Attempt:
         recorder = Recorder(Analyses(is_thorough=True))
         try:
             self._judge = self._judge or self._make_judge(mode)
-            mine = run_steps(self._task.mine, self._case, recorder, mode=mode)
+            mine = self._run_mine(recorder, mode)
         except SimulatorLimit:
             raise
         except KernelFault as fault:
@@ -72,8 +80,17 @@ class Attempt:
             return replace(problem, details=(*problem.details, "The kernel printed:", *printed))
         return problem
 
-    def _note_temporaries(self, name: str, is_view: bool, inputs: list[Any], result: Any) -> None:
-        """The reference's temporaries can be far larger than its inputs, as in attention."""
+    def _run_mine(self, recorder: Recorder, mode: Mode) -> list[StepSnapshot]:
+        started = time.thread_time()
+        try:
+            return run_steps(self._task.mine, self._case, recorder, mode=mode)
+        finally:
+            if recorder.launches:
+                self.launching_seconds += time.thread_time() - started
+
+    def _note_operator(self, name: str, is_view: bool, inputs: list[Any], result: Any) -> None:
+        self.reference_work += OPERATOR_WORK
+        # The reference's temporaries can be far larger than its inputs, as in attention.
         made = [] if is_view else [t for t in tensors_in(result) if t.layout == torch.strided]
         self.nbytes = max(self.nbytes, 2 * sum(tensor.nbytes for tensor in made))
 

@@ -1,7 +1,6 @@
 """`wb.bench`: times functions against each other on a GPU, or estimates it with none."""
 
 import math
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,7 +16,7 @@ from workbench.core.progress import with_progress
 from workbench.core.target import SIMULATED_CARD
 from workbench.core.wording import describe
 from workbench.measure import estimates
-from workbench.measure.growth import Growth, exponent, parse_sizes
+from workbench.measure.growth import Cost, Growth, exponent, parse_sizes
 from workbench.measure.rounds import Round
 from workbench.measure.timings import Timing, Timings
 from workbench.measure.trials import Function, draw_case, require_callable
@@ -32,7 +31,7 @@ _ELEMENT_POWERS = range(10, 27, 2)
 _PROBE_SIZES = (32, 64)
 _MOST_SECONDS_ON_GPU = 0.5
 _MOST_BYTES_ON_GPU = 1 << 30
-_MOST_SECONDS_SIMULATED = 1.5
+_MOST_WORK_SIMULATED = 200_000
 _MOST_BYTES_SIMULATED = 64 << 20
 
 
@@ -126,7 +125,8 @@ class _Benchmark:
         return found
 
     def measure(self, sizes: list[int], may_stop: bool) -> Iterator[Timing]:
-        growth = Growth(_MOST_SECONDS_ON_GPU, min(_MOST_BYTES_ON_GPU, timing.free_bytes() // 12))
+        most_bytes = min(_MOST_BYTES_ON_GPU, timing.free_bytes() // 12)
+        growth = Growth(Cost(seconds=_MOST_SECONDS_ON_GPU, nbytes=most_bytes))
         for size in sizes:
             if may_stop and size != sizes[0] and (shortage := growth.shortage(size)):
                 self.notes.append(f"n = {size} and above would take too much {shortage}.")
@@ -150,21 +150,20 @@ class _Benchmark:
                     high_seconds=spread.high,
                     bytes=nbytes,
                 )
-            growth.record(size, slowest, nbytes, work=int(slowest * 1e9))
+            growth.record(size, Cost(seconds=slowest, nbytes=nbytes), volume=slowest)
 
     def estimate(self, sizes: list[int], may_stop: bool) -> Iterator[Timing]:
-        growth = Growth(_MOST_SECONDS_SIMULATED, _MOST_BYTES_SIMULATED)
+        growth = Growth(Cost(work=_MOST_WORK_SIMULATED, nbytes=_MOST_BYTES_SIMULATED))
         counted: dict[str, list[tuple[int, estimates.Counts]]] = {n: [] for n in self.contestants}
         moved: list[tuple[int, float]] = []
 
         def simulate(size: int) -> None:
-            started = time.perf_counter()
             found = self._round(size, counts=True)
             # torch's temporaries can be far larger than the inputs and outputs.
             held = max(
                 found.nbytes, *(int(run.counts.memory_bytes) // 4 for run in found.runs.values())
             )
-            growth.record(size, time.perf_counter() - started, held, found.work)
+            growth.record(size, Cost(work=found.work, nbytes=held), found.thread_instructions)
             moved.append((size, found.nbytes))
             for name, run in found.runs.items():
                 counted[name].append((size, run.counts))

@@ -14,25 +14,23 @@ from workbench.core.interrupts import interruptible
 from workbench.core.wording import describe, listing
 from workbench.measure.attempts import Attempt, Task
 from workbench.measure.comparison import Tolerance
-from workbench.measure.growth import Growth, parse_sizes
+from workbench.measure.default_sizes import USUAL_BUDGET, DefaultSizes
+from workbench.measure.growth import Cost, Growth, parse_sizes
 from workbench.measure.results import CheckResult
 from workbench.measure.trials import Function, require_callable
 from workbench.measure.verdicts import CheckFailure
 from workbench.runtime.kernel import Kernel
 from workbench.runtime.launch_options import Mode
-from workbench.runtime.records import SIMULATOR, simulated_work
+from workbench.runtime.records import SIMULATOR, counted_work, simulated_work
 
-# One; around a warp, a block and the largest block; primes; and more than 256 blocks of 256.
-DEFAULT_SIZES = (1, 31, 32, 33, 67, 127, 255, 256, 257, 1000, 1025, 4099, 70001)
-LARGE_SIZE = 1_048_583
 # A failure at n = 1 shows no pattern, so a failed check goes on to these.
 _RETRY_SIZES = (33, 257, 1000)
 # n = 1 is drawn several times, since only there are random inputs ever all negative.
 _DRAWS_OF_ONE = 4
 _LARGEST_SKIPPABLE = 257
-_MOST_SECONDS = 3.0
-_MOST_BYTES = 128 << 20
-_MOST_SECONDS_SIMULATED_BESIDE_A_GPU = 0.5
+_BUDGET_SIMULATED_BESIDE_A_GPU = Cost(work=100_000, nbytes=USUAL_BUDGET.nbytes)
+# About how many times as fast as the interpreter a GPU is at worst, which is with one thread.
+_GPU_SPEEDUP = 1000
 
 
 @interruptible()
@@ -51,6 +49,7 @@ def check(
     """Calls both functions on copies of `inputs(n)` for several sizes, and compares the results.
 
     The result is true if they agree. A failure prints its smallest size and what was wrong.
+    So does a match at default sizes that could not reach several blocks, which is not `complete`.
 
     `inplace` is True, or the positions of the arguments that are meant to change; these are then
     compared too. With `steps`, each function is called that many times: the arguments that change
@@ -80,7 +79,7 @@ def check(
     task = Task(mine, reference, inputs, seed, steps, updated, Tolerance(rtol, atol))
     result = _Check(task, None if sizes is None else parse_sizes("wb.check", sizes)).run()
     announce(result.findings)
-    if not result:
+    if not (result and result.complete):
         result._print()
     return result
 
@@ -102,9 +101,10 @@ class _Check:
         self._task = task
         self._has_gpu = driver.gpu_count() > 0
         self._are_defaults = sizes is None
-        self._sizes = sizes or ((*DEFAULT_SIZES, LARGE_SIZE) if self._has_gpu else DEFAULT_SIZES)
-        self._growth = Growth(_MOST_SECONDS, _MOST_BYTES)
-        self._simulation: Growth | None = Growth(_MOST_SECONDS_SIMULATED_BESIDE_A_GPU, _MOST_BYTES)
+        self._growth = Growth(USUAL_BUDGET)
+        self._defaults = DefaultSizes(self._growth, self._has_gpu)
+        self._sizes = sizes or self._defaults
+        self._simulation: Growth | None = Growth(_BUDGET_SIMULATED_BESIDE_A_GPU)
         self._outcomes: dict[int, CheckFailure | None] = {}
         self._refused: dict[int, Exception] = {}
         self._ran_on: dict[str, None] = {}
@@ -124,12 +124,8 @@ class _Check:
             is_retried = size in _RETRY_SIZES if self._are_defaults else size <= _RETRY_SIZES[-1]
             if self._failures and not is_retried:
                 continue
-            if self._are_defaults and self._outcomes and (shortage := self._growth.shortage(size)):
-                if not self._failures:
-                    self._notes.append(
-                        f"n = {size} and above would take too much {shortage}. "
-                        "To try them, pass sizes=."
-                    )
+            # A clearer pattern is not worth the larger budget that a pass may need.
+            if self._failures and self._are_defaults and self._growth.shortage(size):
                 break
             for draw in range(_DRAWS_OF_ONE if size == 1 else 1):
                 if not self._outcomes.get(size):
@@ -144,7 +140,7 @@ class _Check:
     def _try(self, size: int, draw: int) -> None:
         if self._has_gpu and not self._are_defaults and self._pilots_fail(size):
             return
-        started = time.perf_counter()
+        started = time.thread_time()
         try:
             attempt = Attempt(self._task, size, draw)
         except WorkbenchError:
@@ -164,8 +160,8 @@ class _Check:
         except BaseException as error:
             error.add_note(f"wb.check was calling your function with n = {size}.")
             raise
-        seconds = time.perf_counter() - started - attempt.seconds_simulated_beside_gpu
-        self._growth.record(size, seconds, attempt.nbytes, simulated_work(attempt.launches))
+        if self._are_defaults:
+            self._record_cost(size, attempt, time.thread_time() - started)
         self._compared_numbers |= not attempt.is_all_nan
         for launch in attempt.launches:
             self._ran_on[launch.ran_on] = None
@@ -174,6 +170,17 @@ class _Check:
             for found in launch.findings:
                 if found.severity == "warning":
                     self._warnings.setdefault((found.kind, found.file, found.line), found)
+
+    def _record_cost(self, size: int, attempt: Attempt, seconds: float) -> None:
+        """Of the CPU's `seconds`, only those are kept that no counted work stands for."""
+        work: float = counted_work(attempt.launches)
+        if self._simulation:
+            seconds -= attempt.launching_seconds
+            if self._has_gpu and self._simulation.has_samples:
+                work = self._simulation.predict(size).work / _GPU_SPEEDUP
+        cost = Cost(work=work + attempt.reference_work, seconds=seconds, nbytes=attempt.nbytes)
+        self._growth.record(size, cost, simulated_work(attempt.launches))
+        self._defaults.record(size, attempt)
 
     def _simulate(self, attempt: Attempt, size: int) -> CheckFailure | None:
         """The GPU's checks miss races and cannot end a deadlock, so the simulator runs first."""
@@ -185,16 +192,14 @@ class _Check:
                     f"n = {size} is too large to simulate, so races were not looked for there."
                 )
             return None
-        started = time.perf_counter()
         try:
             problem = attempt.run(Mode.SIMULATED)
         except SimulatorLimit as limit:
             self._simulation = None
             self._notes.append(f"races were not looked for, because of this:\n{limit}")
             return None
-        finally:
-            seconds = attempt.seconds_simulated_beside_gpu = time.perf_counter() - started
-        self._simulation.record(size, seconds, attempt.nbytes, simulated_work(attempt.launches))
+        cost = Cost(work=counted_work(attempt.launches), nbytes=attempt.nbytes)
+        self._simulation.record(size, cost, simulated_work(attempt.launches))
         return problem
 
     def _pilots_fail(self, size: int) -> bool:
@@ -220,17 +225,24 @@ class _Check:
             reason = f"{type(error).__name__}: {error}".partition("\n")[0]
             sizes = listing(self._refused)
             notes.insert(0, f"the reference or `inputs` fails at n = {sizes} ({reason}).")
+        shortfall = "" if failures else self._defaults.shortfall
+        if self._defaults.stop and not (failures or shortfall):
+            size, shortage = self._defaults.stop
+            notes.append(
+                f"n = {size} and above would take too much {shortage}. To try them, pass sizes=."
+            )
         if not self._ran_on and not failures:
             notes.append("your function launched no kernel.")
         smallest = min(failures, default=None)
         errors = () if smallest is None else failures[smallest].findings
         return CheckResult(
             passed=not failures,
+            complete=not shortfall,
             sizes=list(self._outcomes),
             seed=self._task.seed,
             ran_on=list(self._ran_on),
             failing_size=smallest,
-            message=self._message() if failures else "",
+            message=self._message() if failures else shortfall,
             findings=[f for f in errors if f.severity == "error"] + list(self._warnings.values()),
             notes=notes,
             _mismatch=next((p.mismatch for p in reversed(failures.values()) if p.mismatch), None),

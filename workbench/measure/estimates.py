@@ -23,6 +23,11 @@ _CACHE_BYTES_PER_SECOND = 4 * SIMULATED_CARD.bytes_per_second
 _DEPENDENT_INSTRUCTION_SECONDS = 2.5e-9
 _ATOMIC_SECONDS = 1e-9
 
+# What torch takes on the CPU, in the units of `counted_work`, with the comparator's further runs.
+OPERATOR_WORK = 10
+_BYTES_IN_A_UNIT_OF_WORK = 2048
+_INSTRUCTIONS_IN_A_UNIT_OF_WORK = 2048
+
 # One fused multiply-add of a warp is two flops in each lane.
 _FLOPS_PER_INSTRUCTION = 2 * WARP_SIZE
 _INSTRUCTIONS_PER_SECOND = SIMULATED_CARD.flops / _FLOPS_PER_INSTRUCTION
@@ -77,6 +82,15 @@ class TorchCounter:
     def __init__(self) -> None:
         self.counts = Counts()
         self.watch = OperatorObserver(self._observe, enters_custom_ops=True)
+
+    @property
+    def work(self) -> int:
+        """What running the operators here cost, in the units of `counted_work`."""
+        return int(
+            self.counts.launches * OPERATOR_WORK
+            + self.counts.memory_bytes / _BYTES_IN_A_UNIT_OF_WORK
+            + self.counts.instructions / _INSTRUCTIONS_IN_A_UNIT_OF_WORK
+        )
 
     def _observe(self, name: str, is_view: bool, inputs: list[Any], result: Any) -> None:
         if is_view or name in _NO_LAUNCH:

@@ -38,42 +38,62 @@ def exponent(points: list[tuple[int, float]]) -> float | None:
     return None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """What one size takes, or may take. `work` is in the units of `counted_work`."""
+
+    work: float = 0
+    seconds: float = 0
+    nbytes: float = 0
+
+
 @dataclass(frozen=True)
 class _Sample:
     size: int
-    seconds: float
-    nbytes: int
-    work: int
+    cost: Cost
+    volume: float
 
 
 @dataclass
 class Growth:
-    most_seconds: float
-    most_bytes: float
+    budget: Cost
     _samples: list[_Sample] = field(default_factory=list)
 
-    def record(self, size: int, seconds: float, nbytes: int, work: int) -> None:
-        """`work` is any count that grows as the time does, and is free of its noise."""
+    def record(self, size: int, cost: Cost, volume: float) -> None:
+        """`volume` is an amount that grows smoothly with the job, whichever backend does it."""
         if size:
-            self._samples.append(_Sample(size, seconds, nbytes, work))
+            self._samples.append(_Sample(size, cost, volume))
 
-    def shortage(self, size: int) -> str | None:
+    @property
+    def has_samples(self) -> bool:
+        return bool(self._samples)
+
+    def predict(self, size: int) -> Cost:
+        """Something must have been recorded."""
+        last = self._samples[-1]
+        memory_power = exponent([(found.size, found.cost.nbytes) for found in self._samples])
+        memory_power = 2.0 if memory_power is None else memory_power
+        volume_power = exponent([(found.size, found.volume) for found in self._samples]) or 0.0
+        power = min(_STEEPEST, max(1.0, memory_power, volume_power))
+        # Fixed costs only add, and larger launches may run natively, so the least is the best.
+        recent = [found for found in self._samples if 8 * found.size >= last.size][-4:]
+        scaled = [(found.cost, (size / found.size) ** power) for found in recent]
+        return Cost(
+            work=min(cost.work * factor for cost, factor in scaled),
+            seconds=min(cost.seconds * factor for cost, factor in scaled),
+            nbytes=last.cost.nbytes * (size / last.size) ** memory_power,
+        )
+
+    def shortage(self, size: int, budget: Cost | None = None) -> str | None:
         """What this size would take too much of, "time" or "memory", if anything."""
         if size <= SMALL:
             return None
-        if not self._samples:
+        if not self.has_samples:
             return "time"
-        last = self._samples[-1]
-        memory_power = exponent([(found.size, found.nbytes) for found in self._samples])
-        memory_power = 2.0 if memory_power is None else memory_power
-        if last.nbytes * (size / last.size) ** memory_power > self.most_bytes:
+        cost, budget = self.predict(size), budget or self.budget
+        if cost.nbytes > budget.nbytes:
             return "memory"
-        work_power = exponent([(found.size, found.work) for found in self._samples]) or 0.0
-        power = min(_STEEPEST, max(1.0, memory_power, work_power))
-        # Fixed costs and noise only add time, so the smallest prediction is the best.
-        recent = [found for found in self._samples if 8 * found.size >= last.size][-4:]
-        seconds = min(found.seconds * (size / found.size) ** power for found in recent)
-        return "time" if seconds > self.most_seconds else None
+        return "time" if cost.work > budget.work or cost.seconds > budget.seconds else None
 
     def pilots(self, size: int) -> Iterator[int]:
         """Smaller sizes to run and record first, so that the cost of `size` can be predicted."""

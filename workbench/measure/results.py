@@ -15,9 +15,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CheckResult:
-    """True if the check passed. `ran_on` names the simulator, the GPU, or both."""
+    """True if the check passed. `ran_on` names the simulator, the GPU, or both.
+
+    It is not `complete` if the default sizes had to stop short of several blocks and tiles.
+    """
 
     passed: bool
+    complete: bool
     sizes: list[int]
     seed: int
     ran_on: list[str]
@@ -37,7 +41,8 @@ class CheckResult:
         from workbench.views.tables import Table
 
         if self._mismatch is None:
-            reason = "The check passed" if self.passed else "It did not fail on its values"
+            has_passed = self.passed and self.complete
+            reason = "The check passed" if has_passed else "It did not fail on its values"
             # Not an error, since the cell that draws a bug is run again once that is fixed.
             advice = 'To see what the threads did, use wb.inspect(...).show("threads").'
             return Table(title=f"{reason}, so there are no wrong elements to draw.", reading=advice)
@@ -45,6 +50,8 @@ class CheckResult:
 
     @property
     def _headline(self) -> str:
+        if not self.complete:
+            return f"Partly checked: the results match, but only up to n = {max(self.sizes)}."
         if self.passed:
             return "Passed: the results match the reference."
         return f"Failed at n = {self.failing_size}, the smallest size that fails:"

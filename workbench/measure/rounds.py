@@ -16,7 +16,7 @@ from workbench.measure.trials import Function, StepSnapshot, TrialCase, changed_
 from workbench.measure.verdicts import CheckFailure, compare
 from workbench.runtime.launch_options import Analyses
 from workbench.runtime.overrides import Recorder
-from workbench.runtime.records import LaunchRecord, simulated_work
+from workbench.runtime.records import LaunchRecord, counted_work, simulated_work
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class TrialRun:
     launches: list[LaunchRecord]
     counts: Counts
     changed: list[int]
+    work: int
 
     @property
     def returned_at(self) -> range:
@@ -50,7 +51,8 @@ class Round:
             raise
         changed = sorted(changed_inputs(snapshot, self.case))
         total = sum(map(kernel_counts, recorder.launches), torch_counter.counts)
-        return TrialRun(snapshot, recorder.launches, total, changed)
+        work = counted_work(recorder.launches) + torch_counter.work
+        return TrialRun(snapshot, recorder.launches, total, changed, work)
 
     @cached_property
     def nbytes(self) -> int:
@@ -65,6 +67,10 @@ class Round:
 
     @property
     def work(self) -> int:
+        return sum(run.work for run in self.runs.values())
+
+    @property
+    def thread_instructions(self) -> int:
         return sum(simulated_work(run.launches) for run in self.runs.values())
 
     def require_agreement(self) -> None:
