@@ -148,15 +148,19 @@ class Trap(Defect):
 
 @dataclass(frozen=True)
 class Timeout(Defect):
+    """With `is_counted`, the loop and all around it count towards a bound, and so will end."""
+
     kind = "timeout"
     seconds: float
     is_on_gpu: bool
+    is_counted: bool = False
 
 
 @dataclass(frozen=True)
 class OutOfSteps(Defect):
     kind = "timeout"
     limit: int
+    is_counted: bool = False
 
 
 @dataclass(frozen=True)
@@ -165,10 +169,11 @@ class Stopped(Defect):
 
     kind = "timeout"
     is_in_loop: bool
+    is_counted: bool = False
 
     @property
     def severity(self) -> Severity:
-        return "error" if self.is_in_loop else "warning"
+        return "error" if self.is_in_loop and not self.is_counted else "warning"
 
 
 @dataclass(frozen=True)

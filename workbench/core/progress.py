@@ -47,13 +47,18 @@ class Progress:
             if self._bar is None:
                 self._bar = self._make_bar(_NotebookLine() if in_notebook else sys.stderr)
             self._bar.n = done
-            self._bar.set_postfix_str(f"{now - self._started:.0f} s")
+            self._bar.set_postfix_str(self._times(done, now - self._started))
         else:
             elapsed = now - self._started
             if elapsed >= _FIRST_LOGGED_SECONDS:
                 share = f" {done:,}/{self._total:,}," if self._total else ""
-                print(f"{self._label}:{share} {elapsed:.0f} s", file=sys.stderr)
+                print(f"{self._label}:{share} {self._times(done, elapsed)}", file=sys.stderr)
             self._next_showing = self._started + max(_FIRST_LOGGED_SECONDS, 2 * elapsed)
+
+    def _times(self, done: int, elapsed: float) -> str:
+        if not self._total or not 0 < done < self._total:
+            return f"{elapsed:.0f} s"
+        return f"{elapsed:.0f} s, about {_rough(elapsed * (self._total - done) / done)} left"
 
     def _make_bar(self, file: Any) -> Any:
         from tqdm import tqdm
@@ -67,6 +72,12 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+def _rough(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(1, seconds):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.0f} h"
 
 
 def with_progress(items: Iterable[_Item], label: str, total: int) -> Iterator[_Item]:

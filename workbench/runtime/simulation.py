@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 
 from workbench.analysis.counting import CountingObserver, WorkObserver
-from workbench.analysis.examination import Examined, MemorySnapshot, examine, examine_unoptimised
+from workbench.analysis.examination import Examined, examine, examine_unoptimised
 from workbench.analysis.trace import TraceObserver
 from workbench.backends.gpu.mirror import mirrored
 from workbench.backends.interpreter.image import SimulationJob, require_simulable
@@ -50,12 +50,11 @@ def simulate(
             timeout=options.timeout,
             step_limit=options.step_limit,
         )
-        before = MemorySnapshot(image, job) if wanted.is_thorough else None
         first = examine(image, job, entry.compiled.language, observers)
         tallies, notes = list(first.tallies.values()), []
-        if before:
+        if wanted.is_thorough:
             try:
-                tallies = _with_erased_bugs(entry.compiled, code, job, before, first, work)
+                tallies = _with_erased_bugs(entry.compiled, code, job, first, work)
             except (SimulatorLimit, CompileError) as reason:
                 notes.append(
                     f"{signature.name}{shape} was not also run unoptimised, so a bug that the "
@@ -77,7 +76,7 @@ def simulate(
             counting.busiest_warp,
             counting.atomics_at_one_place,
             first.steps,
-            first.steps,
+            first.work,
         ),
     )
     return record, tallies
@@ -87,7 +86,6 @@ def _with_erased_bugs(
     compiled: CompiledModule,
     code: DeviceCode,
     job: SimulationJob,
-    before: MemorySnapshot,
     first: Examined,
     work: WorkObserver,
 ) -> list[Tally]:
@@ -100,4 +98,4 @@ def _with_erased_bugs(
     if any(holds_pointers(found.type) for found in code.variables):
         raise SimulatorLimit("a variable holds a pointer, which means nothing in another build.")
     images = compiled.simulated(code), compiled.unoptimised(code)
-    return examine_unoptimised(*images, job, compiled.language, before, first)
+    return examine_unoptimised(*images, job, compiled.language, first)

@@ -213,15 +213,18 @@ def test_ctrl_c_stops_the_simulator_and_it_runs_again(press_ctrl_c):
 
 
 def test_a_run_whose_threads_keep_finishing_shows_progress_and_does_not_time_out(
-    square, capsys, monkeypatch
+    capsys, monkeypatch
 ):
-    # On this clock every look takes a second, so the launch lasts far longer than the timeout.
-    monkeypatch.setattr(time, "monotonic", itertools.count().__next__)
+    # On these clocks every look takes a second, so the launch lasts far longer than the timeout.
+    for clock in ("monotonic", "thread_time"):
+        monkeypatch.setattr(time, clock, itertools.count().__next__)
     x = torch.ones(1 << 20)
-    square[1 << 12, 256](x, x, 1 << 20)
-    assert time.monotonic() > 20
+    with wb.options(timeout=3):
+        kernel_of("do y[i] += 1; while (y[i] < 3);")[1 << 12, 256](x, x, 0)
+    assert time.thread_time() > 10
     assert re.search(
-        r"Simulating square, threads finished: [\d,]+/1,048,576", capsys.readouterr().err
+        r"Simulating k, threads finished: [\d,]+/1,048,576, \d+ s, about \d+ s left",
+        capsys.readouterr().err,
     )
 
 

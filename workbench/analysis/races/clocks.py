@@ -48,7 +48,7 @@ class VectorClocks:
         """Whether what `threads` did at `ticks` happens before the `later` lanes' next access."""
         if not self.has_advanced:
             return np.zeros(len(later), bool)
-        return ticks < self._known_until(threads - self._batch.first_thread, later)
+        return ticks < self._known_until(threads - self._batch.threads_before, later)
 
     def _known_until(self, earlier: Lanes, later: Lanes) -> Value:
         """`earlier` may be negative, for threads of batches before this one."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.backends.interpreter.memory import AccessSite, Region
 from workbench.backends.interpreter.session import Session
+from workbench.backends.interpreter.state import Batch
 from workbench.backends.interpreter.values import Value
 from workbench.core.accesses import RacingAccess, parameter_of
 from workbench.core.defects import Contention, Excuse, MissingBarrier, Race, Reach
@@ -76,6 +77,14 @@ class Conflicts:
         self._session = session
         self._kernel_signals = kernel_signals
         self._examples: dict[object, _Example] = {}
+        # From each of the detector's thread numbers on, how many threads have been left out.
+        self._left_out: dict[int, int] = {}
+
+    def start(self, batch: Batch) -> None:
+        self._left_out[batch.threads_before] = batch.first_thread - batch.threads_before
+
+    def _in_launch(self, thread: int) -> int:
+        return thread + max(count for start, count in self._left_out.items() if start <= thread)
 
     def add(self, conflict: Conflict, earlier: Value, later: Value, positions: Value) -> None:
         innermost = conflict.second.site.instruction.locations[:1]
@@ -106,8 +115,8 @@ class Conflicts:
         first, second, excuse = example.conflict
         return Race(
             number=number,
-            first=first.access(example.first_thread, example.position),
-            second=second.access(example.second_thread, example.position),
+            first=first.access(self._in_launch(example.first_thread), example.position),
+            second=second.access(self._in_launch(example.second_thread), example.position),
             reach=Reach(example.reach),
             excuse=excuse,
             contention=_contention(bug),

@@ -2,6 +2,8 @@
 
 Happens-before does not change between synchronisations, so a whole run of accesses can be checked
 in one array operation. That keeps both wide launches and one-thread loops cheap.
+
+Threads are numbered in the order that they start, so a sample of any launch fits in a stamp.
 """
 
 from collections.abc import Sequence
@@ -85,6 +87,7 @@ class RaceDetector(Observer):
         self._is_last = batch.first_block + batch.blocks == batch.shape.blocks
         self._uses: dict[tuple[int, object, object], Use] = {}
         self._order.start(batch)
+        self._conflicts.start(batch)
         for shadow in self._shared:
             shadow.copies = batch.blocks
             shadow.planes.clear()
@@ -176,7 +179,8 @@ class RaceDetector(Observer):
         cells = self._cells(shadow, use, lanes, _joined(run, [entry[2] for entry in run]))
         if (width := use.site.size // shadow.cell) > 1:
             lanes, cells = lanes.repeat(width), (cells[:, None] + np.arange(width)).ravel()
-        stamps = stamps_of(lanes + self._batch.first_thread, len(self._use_at))
+        shadow.note_use(cells)
+        stamps = stamps_of(lanes + self._batch.threads_before, len(self._use_at))
         self._use_at.append(use)
         values = _stored_cells(run, shadow.cell) if use.role == "write" else None
         accesses = _Accesses(shadow, use, lanes, cells, stamps, values)
@@ -245,7 +249,7 @@ class RaceDetector(Observer):
                 self._conflicts.add(
                     Conflict(first, second, excuse),
                     threads[found],
-                    later[found] + self._batch.first_thread,
+                    later[found] + self._batch.threads_before,
                     cells[racing[found]] * shadow.cell % shadow.size,
                 )
             left = left & ~found

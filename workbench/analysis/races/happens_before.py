@@ -30,7 +30,7 @@ class HappensBefore:
         self._scopes = (self._unfenced, self._in_block, self._on_device) if self.signals else ()
 
     def start(self, batch: Batch) -> None:
-        self._first = batch.first_thread
+        self._first = batch.threads_before
         self.clocks = VectorClocks(batch)
         # A shuffle does not order memory, but a read that fed one must have completed.
         self.exchanges = VectorClocks(batch)

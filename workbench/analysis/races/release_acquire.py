@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from workbench.analysis.races.shadow import Shadow
+from workbench.backends.interpreter.paging import lazy_zeros
 from workbench.backends.interpreter.state import Batch, Group
 from workbench.backends.interpreter.values import Lanes, Value
 from workbench.core.devices import LaunchShape
@@ -48,14 +49,15 @@ class ReleaseScope:
         self._shape = shape
 
     def start(self, batch: Batch) -> None:
-        self._first = batch.first_thread
+        self._first = batch.threads_before
         self._fenced = np.zeros(batch.size, np.int64)
         self.acquired = AcquireClock(batch)
 
     @cached_property
     def _releases(self) -> Value:
         """By thread: the tick its last release covers, its timestamp, and the previous tick."""
-        return np.zeros((3, self._shape.threads), np.int64)
+        threads = min(self._shape.threads, 1 << _THREAD_BITS)
+        return lazy_zeros(3 * threads, np.dtype(np.int64)).reshape(3, threads)
 
     def fence(self, mates: Lanes, known: Value) -> None:
         self._fenced[mates] = np.maximum(self._fenced[mates], known)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.backends.interpreter.memory import WIDEST_ACCESS, Region
+from workbench.backends.interpreter.paging import TouchedPages, lazy_zeros
 from workbench.backends.interpreter.values import Dtype, Value, unsigned
 
 # A stamp packs an access's thread number plus one, above its tick. Zero means no access.
@@ -13,6 +14,8 @@ _TICK_BITS = 34
 _TICKS = (1 << _TICK_BITS) - 1
 _THREADS = (1 << 63 - _TICK_BITS) - 1
 _STAMP = np.dtype(np.int64)
+# The shadow of more memory than this is mapped page by page. That is slower if all of it is used.
+_MOST_DENSE_BYTES = 1 << 23
 
 
 def stamps_of(threads: Value, tick: int) -> Value:
@@ -49,11 +52,12 @@ class Shadow:
         self.cell = 8
         self.is_written = False
         self.planes: dict[str, Value] = {}
+        self._used = TouchedPages(size) if size > _MOST_DENSE_BYTES else None
 
     def plane(self, name: str, dtype: Dtype = _STAMP) -> Value:
         if name not in self.planes:
-            # Zeroed pages cost nothing until they are touched.
-            self.planes[name] = np.zeros(self.copies * self.size // self.cell, dtype)
+            count = self.copies * self.size // self.cell
+            self.planes[name] = (lazy_zeros if self._used else np.zeros)(count, dtype)
         return self.planes[name]
 
     @property
@@ -67,8 +71,21 @@ class Shadow:
                 if name == "values":
                     self.planes[name] = plane.view(unsigned(8 * word))
                 else:
-                    self.planes[name] = plane.repeat(self.cell // word)
+                    self.planes[name] = self._with_split_cells(plane, self.cell // word)
             self.cell = word
+
+    def note_use(self, cells: Value) -> None:
+        if self._used and self.cell > 1:
+            self._used.touch(cells * self.cell)
+
+    def _with_split_cells(self, plane: Value, parts: int) -> Value:
+        if not self._used:
+            return plane.repeat(parts)
+        split = lazy_zeros(len(plane) * parts, plane.dtype)
+        for used in self._used.touched():
+            cells = slice(used.start // self.cell, used.stop // self.cell)
+            split.reshape(-1, parts)[cells] = plane[cells, None]
+        return split
 
 
 class Window(NamedTuple):

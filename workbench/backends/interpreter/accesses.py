@@ -62,6 +62,10 @@ def _access(
     elif region.space == "local":
         owners = group.batch.all_lanes[group.selector]
         places = offsets + pick(owners, selection) * region.stride
+    elif site.kind != "load" and (journal := group.batch.session.journal):
+        journal.save(region, offsets)
+    if region.ready_pages:
+        region.prepare(places)
     words = region.words(site.dtype)
     access = Access(site, group, selection, region, offsets, stored, words, places >> site.shift)
     for observer in group.batch.access_observers:

@@ -54,11 +54,12 @@ class ArgumentMapper:
     def place(self, packed: Packed, name: str, space: str, position: int = -1) -> Region:
         region = self._memory.add(name, space, len(packed.data))
         region.data = np.frombuffer(bytearray(packed.data), np.uint8)
-        region.is_written = False
+        region.is_written, region.is_table = False, True
         for reference in packed.references:
             offset, address = reference.offset, 0
             if pointee := self._pointee(reference):
-                pointee.element_size = reference.pointer.target.size
+                pointee.element = reference.pointer.target
+                pointee.element_size = pointee.element.size
                 pointee.is_written |= self._writes.may_reach(position, reference)
                 address = pointee.start + reference.displacement
             if offset is not None:

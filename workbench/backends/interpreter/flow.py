@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from workbench.backends.interpreter.costs import Cost, cost_of
 from workbench.backends.interpreter.decoding import Reader, Rendezvous, Step
 from workbench.ptx.dataflow import loop_statement
 from workbench.ptx.program import Function, Instruction, Operand
@@ -43,6 +44,7 @@ class BasicBlock:
     closes_loop: Instruction | None = None
     # Whether the block, or the loop that it closes, may be waiting for another thread's write.
     polls: bool = False
+    cost: Cost = field(default_factory=Cost)
 
 
 @dataclass
@@ -91,6 +93,7 @@ def arrange(entry: BasicBlock) -> None:
     for number, block in enumerate(ordered):
         # Finished threads exit first, so that the rest get the fast paths for a whole batch.
         block.order = -1 - number if block.exits and not block.steps else number
+        block.cost = cost_of(block.instructions, waits=block.rendezvous is not None)
     _find_live_registers(ordered)
 
 

@@ -36,7 +36,8 @@ class Frames:
         routine = self._routine_named(name)
         if (key := (id(caller), block, name)) not in self._callees:
             sites = (block.instructions[-1], *caller.call_sites)
-            frame = Frame(caller.batch, routine.function, sites, (*caller.order, block.order))
+            order, callers = (*caller.order, block.order), (caller.function, *caller.callers)
+            frame = Frame(caller.batch, routine.function, sites, order, callers)
             self._callees[key] = self._with_locals(frame, routine)
             self.returns[id(frame)] = caller, block.successors[0]
             # The callee's parameters alias the memory that the caller filled.

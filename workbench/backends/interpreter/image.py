@@ -2,21 +2,27 @@
 
 import struct
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from workbench.backends.interpreter import costs
 from workbench.backends.interpreter.arguments import ArgumentMapper, Writes, find_writes
+from workbench.backends.interpreter.batches import BatchRunner
 from workbench.backends.interpreter.flow import Routine
 from workbench.backends.interpreter.frames import Frames
+from workbench.backends.interpreter.journal import Journal
 from workbench.backends.interpreter.memory import AddressSpace, Region
 from workbench.backends.interpreter.observers import Observer
-from workbench.backends.interpreter.scheduler import Scheduler
+from workbench.backends.interpreter.paging import lazy_zeros
+from workbench.backends.interpreter.rations import Ration
 from workbench.backends.interpreter.session import Session, Substitute
-from workbench.backends.interpreter.state import Batch
 from workbench.backends.interpreter.translation import translate
-from workbench.backends.interpreter.watchdog import Abandoned, StepWatchdog, Watchdog
+from workbench.backends.interpreter.watchdog import (
+    StepWatchdog,
+    TimeWatchdog,
+    Watchdog,
+)
 from workbench.core.accesses import PARAMETERS
 from workbench.core.buffers import Buffer, HostBytes, Packed
 from workbench.core.datatypes import Pointer
@@ -34,15 +40,16 @@ from workbench.ptx.origins import Slot, pointer_slots
 from workbench.ptx.program import Program, PtxVariable
 
 MAX_THREADS = 1 << 28
-# Enough lanes to hide Python's cost for each instruction, and few enough to stay in cache.
-_BATCH_LANES = 1 << 16
-_BATCH_BYTES = 1 << 28
 _FIRST_FUNCTION_ADDRESS = 16
 
 
 @dataclass(frozen=True, kw_only=True)
 class SimulationJob:
-    """`timeout` bounds the wait for any thread to finish, unless there is a `step_limit`."""
+    """`timeout` bounds the wait for any thread to finish, unless there is a limit on steps.
+
+    `step_limit` is an exercise's, and `rerun_limit` follows from a first run. With `is_patient`,
+    `timeout` does not apply to counted loops.
+    """
 
     card: Card
     signature: Signature
@@ -51,14 +58,21 @@ class SimulationJob:
     host_bytes: Callable[[Buffer], HostBytes]
     timeout: float
     step_limit: int | None = None
+    rerun_limit: int | None = None
+    is_patient: bool = False
 
 
 @dataclass(frozen=True)
 class SimulationResult:
+    """`work` is in `costs.UNIT`. `blocks` were started, and with `is_cut` a ration ran out."""
+
     tallies: Tallies
     undefined_reads: Tallies
     printed: str
     steps: int
+    work: int
+    blocks: int
+    is_cut: bool
 
 
 @dataclass(frozen=True)
@@ -88,7 +102,7 @@ class SimulatedImage:
         lasting = [found for found in self._program.variables.values() if found.space != "shared"]
         for variable in lasting:
             region = self._memory.add(variable_name(variable.name), variable.space, variable.size)
-            region.symbol, region.data = variable.name, np.zeros(variable.size, np.uint8)
+            region.symbol, region.data = variable.name, lazy_zeros(variable.size)
             region.data[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
             self.variables[stable_symbol(variable.name)] = region.data
             self._addresses[variable.name] = region.start
@@ -107,21 +121,18 @@ class SimulatedImage:
     def write_variable(self, symbol: str, data: bytes) -> None:
         self.variables[symbol][:] = np.frombuffer(data, np.uint8)
 
-    def adopt_variables(self, other: "SimulatedImage") -> None:
-        """Takes the values from another build of the same source."""
-        for symbol in self.variables.keys() & other.variables.keys():
-            if not is_compilers_own(symbol):
-                self.variables[symbol][:] = other.variables[symbol]
+    def share_variables(self, other: "SimulatedImage") -> None:
+        """From now on, uses the very bytes of another build of the same source."""
+        for region in self._memory.regions.values():
+            symbol = stable_symbol(region.symbol)
+            if symbol in other.variables and not is_compilers_own(symbol):
+                self.variables[symbol] = other.variables[symbol]
+                region.hold(other.variables[symbol])
 
-    def may_read_undefined(self, signature: Signature) -> bool:
-        """Whether the kernel has anything that could hold an undefined value."""
-        decoded = self.decode(signature)
-        return bool(decoded.shared) or any(
-            routine.watches_registers
-            or any(found.space == "local" for found in routine.function.variables)
-            or any(found.opcode == "shfl" for found in routine.function.instructions)
-            for routine in decoded.routines
-        )
+    def least_work(self, job: SimulationJob) -> float:
+        """What the launch costs even if every thread leaves at its first branch."""
+        entry = self.decode(job.signature).routines[0].entry
+        return job.shape.threads * (costs.THREAD + entry.cost.lane) / costs.UNIT
 
     def open_session(
         self, job: SimulationJob, substitute: Substitute | None = None
@@ -141,17 +152,24 @@ class SimulatedImage:
         job: SimulationJob,
         observers: Sequence[Observer],
         substitute: Substitute | None = None,
+        journal: Journal | None = None,
+        rations: Sequence[Ration] = (),
     ) -> SimulationResult:
+        """Runs the blocks of the `rations`, which must ascend, or else all blocks."""
         shape, decoded = job.shape, self.decode(job.signature)
         session, shared = self.open_session(job, substitute)
+        session.journal = journal
         for observer in observers:
             observer.on_launch(session, decoded.routines)
+        rations = rations or [Ration(range(shape.blocks))]
+        threads = sum(len(ration.blocks) for ration in rations) * shape.threads_per_block
         label = f"Simulating {job.signature.name}, threads finished"
-        with np.errstate(all="ignore"), Progress(label, shape.threads) as progress:
-            limit = job.step_limit
-            watchdog = StepWatchdog(limit) if limit else Watchdog(job.timeout, progress.show)
+        with np.errstate(all="ignore"), Progress(label, threads) as progress:
+            watchdog = _watchdog(job, progress)
+            frames = Frames(session, self._routine)
+            run = BatchRunner(session, shared, frames, self.function_at, watchdog, observers)
             try:
-                self._run_batches(session, decoded.routines, shared, watchdog, observers)
+                run.take(decoded.routines, rations)
             except KeyboardInterrupt:
                 interrupted = Interrupted(f"{job.signature.name}{shape}")
                 interrupted.printed = session.printed_text()
@@ -160,32 +178,14 @@ class SimulatedImage:
         for observer in observers:
             observer.on_launch_end()
         return SimulationResult(
-            session.tallies, session.undefined_reads, session.printed_text(), watchdog.steps
+            tallies=session.tallies,
+            undefined_reads=session.undefined_reads,
+            printed=session.printed_text(),
+            steps=watchdog.steps,
+            work=watchdog.work,
+            blocks=run.blocks,
+            is_cut=run.is_cut,
         )
-
-    def _run_batches(
-        self,
-        session: Session,
-        routines: list[Routine],
-        shared: list[Region],
-        watchdog: Watchdog,
-        observers: Sequence[Observer],
-    ) -> None:
-        shape, frames = session.shape, Frames(session, self._routine)
-        step = _blocks_per_batch(shape, routines, shared)
-        for first_block in range(0, shape.blocks, step):
-            batch = Batch(session, observers, first_block, min(step, shape.blocks - first_block))
-            for region in shared:
-                region.make_copies(batch.blocks)
-            for observer in observers:
-                observer.on_batch(batch)
-            with suppress(Abandoned):
-                scheduler = Scheduler(frames, self.function_at, watchdog, observers)
-                scheduler.run(*frames.first(batch, routines[0]))
-            for observer in observers:
-                observer.on_batch_end(batch)
-            if batch.alive_count:  # It was abandoned.
-                return
 
     def _routine(self, name: str, slots: Mapping[Slot, Pointer] | None = None) -> Routine:
         if name not in self._routines:
@@ -207,6 +207,14 @@ class SimulatedImage:
             writes = find_writes(functions, signature)
             self._decoded[signature.symbol] = DecodedKernel(routines, shared, writes)
         return self._decoded[signature.symbol]
+
+
+def _watchdog(job: SimulationJob, progress: Progress) -> Watchdog:
+    if job.step_limit:
+        return StepWatchdog(lambda _: None, job.step_limit)
+    if job.rerun_limit:
+        return StepWatchdog(progress.show, job.rerun_limit)
+    return TimeWatchdog(progress.show, job.timeout, job.is_patient)
 
 
 def require_simulable(name: str, shape: LaunchShape) -> None:
@@ -231,14 +239,3 @@ def _add_shared(session: Session, variables: list[PtxVariable]) -> list[Region]:
         region.tracks_unset = True
         session.addresses[variable.name] = region.start
     return regions
-
-
-def _blocks_per_batch(shape: LaunchShape, routines: list[Routine], shared: list[Region]) -> int:
-    per_thread = sum(
-        sum(routine.function.registers.values()) // 8
-        + 2 * sum(found.size for found in routine.function.variables if found.space == "local")
-        for routine in routines
-    )
-    # Looking for races takes several times the shared memory itself.
-    per_block = per_thread * shape.threads_per_block + 8 * sum(region.size for region in shared)
-    return max(1, min(_BATCH_LANES // shape.threads_per_block, _BATCH_BYTES // (per_block + 1)))

@@ -11,9 +11,11 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.backends.interpreter.values import POISON_BYTE, Dtype, Value, unsigned
+from workbench.backends.interpreter.paging import SMALL_BYTES, TouchedPages, lazy_zeros
+from workbench.backends.interpreter.values import POISON_BYTE, Dtype, Value, poison, unsigned
 from workbench.core.accesses import AccessKind, Extent
 from workbench.core.buffers import HostBytes, unwritten_words
+from workbench.core.datatypes import VOID, CType
 from workbench.core.errors import SimulatorLimit
 from workbench.ptx.program import Instruction
 from workbench.ptx.signals import Purpose
@@ -30,13 +32,17 @@ WIDEST_ACCESS = 16
 class Region(Extent):
     """Shared regions have a copy for each block and local ones for each thread, `stride` apart.
 
-    `is_written` is false for an argument that the kernel is not expected to change.
+    `is_written` is false for an argument that the kernel is not expected to change. A large
+    region with `ready_pages` must `prepare` each page before it is used.
     """
 
     start: int
     data: HostBytes = field(default_factory=lambda: np.empty(0, np.uint8))
     is_written: bool = True
+    is_table: bool = False
+    element: CType = VOID
     tracks_unset: bool = False
+    ready_pages: TouchedPages | None = None
     _unset: HostBytes = field(default_factory=lambda: np.empty(0, np.uint8))
     _views: dict[Dtype, Value] = field(default_factory=dict)
 
@@ -44,9 +50,11 @@ class Region(Extent):
     def stride(self) -> int:
         return -(-self.size // WIDEST_ACCESS) * WIDEST_ACCESS
 
+    def hold(self, data: HostBytes) -> None:
+        self.data, self._views = data, {}
+
     def make_copies(self, copies: int) -> None:
-        self.data = np.full(copies * self.stride, POISON_BYTE, np.uint8)
-        self._views = {}
+        self.hold(np.full(copies * self.stride, POISON_BYTE, np.uint8))
         if self.tracks_unset:
             self._unset = self.data.copy()
 
@@ -57,9 +65,21 @@ class Region(Extent):
 
     def track_unwritten(self) -> None:
         """Marks as unset the words of a cudaMalloc allocation that still hold its sentinel."""
-        if (unwritten := unwritten_words(self.data)).any():
-            self.tracks_unset, self._unset = True, np.zeros(self.stride, np.uint8)
-            self._unset[: 4 * len(unwritten)].reshape(-1, 4)[unwritten] = POISON_BYTE
+        if self.size <= SMALL_BYTES:
+            self._find_unwritten(slice(0, self.size))
+        else:
+            self.ready_pages = TouchedPages(self.size)
+
+    def prepare(self, places: Value) -> None:
+        assert self.ready_pages is not None
+        for part in self.ready_pages.touch(places):
+            self._find_unwritten(part)
+
+    def _find_unwritten(self, part: slice) -> None:
+        if (unwritten := unwritten_words(self.data[part])).any():
+            if not self.tracks_unset:
+                self.tracks_unset, self._unset = True, lazy_zeros(self.stride)
+            self._unset[part][: 4 * len(unwritten)].view(np.uint32)[unwritten] = poison(32)
 
     def words(self, dtype: Dtype) -> Value:
         """The aligned words of one type. An aligned offset divided by their size indexes them."""

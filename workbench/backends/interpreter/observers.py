@@ -24,7 +24,7 @@ class Observer(InstructionObserver):
         """The group's lanes choose different successors of a basic block."""
 
     def on_batch_end(self, batch: Batch) -> None:
-        """Every thread of the batch has ended."""
+        """Every thread of the batch has ended, or the batch goes no further."""
 
     def on_launch_end(self) -> None:
         """The launch has ended. Defects can still be added to the session's tallies."""

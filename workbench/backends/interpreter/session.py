@@ -3,6 +3,7 @@
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 
+from workbench.backends.interpreter.journal import Journal
 from workbench.backends.interpreter.memory import AccessSite, AddressSpace, Region
 from workbench.backends.interpreter.values import Value
 from workbench.core.devices import LaunchShape
@@ -47,6 +48,7 @@ class Session:
     undefined_reads: Tallies = field(default_factory=Tallies)
     # Once a thread has faulted, the barriers and values that others miss are not reported.
     has_stopped_threads: bool = False
+    journal: Journal | None = None
 
     def printed_text(self) -> str:
         text = "".join(self.printed)

@@ -42,6 +42,7 @@ class Batch:
         observers: Sequence["InstructionObserver"],
         first_block: int,
         blocks: int,
+        blocks_before: int,
     ) -> None:
         self.session = session
         self.observers = observers
@@ -49,6 +50,8 @@ class Batch:
         self.shape: LaunchShape = session.shape
         self.first_block = first_block
         self.first_thread = first_block * self.shape.threads_per_block
+        # The threads that ran before it: fewer than `first_thread` where blocks are left out.
+        self.threads_before = blocks_before * self.shape.threads_per_block
         self.blocks = blocks
         self.size = blocks * self.shape.threads_per_block
         self.warp_count = blocks * self.shape.warps_per_block
@@ -116,7 +119,8 @@ class Frame(dict[str, Value]):
     """The registers of one function at one place in the call tree, as wide as the batch.
 
     Variables' addresses are held here too, under their names. `order` sorts this frame's basic
-    blocks directly after the call that leads to them. `call_sites` has the innermost call first.
+    blocks directly after the call that leads to them. `call_sites` has the innermost call first,
+    and `callers` the function that each is in.
     """
 
     def __init__(
@@ -125,11 +129,13 @@ class Frame(dict[str, Value]):
         function: Function,
         call_sites: tuple[Instruction, ...] = (),
         order: tuple[int, ...] = (),
+        callers: tuple[Function, ...] = (),
     ) -> None:
         self.batch = batch
         self.function = function
         self.call_sites = call_sites
         self.order = order
+        self.callers = callers
         self._lines: dict[Instruction, int | None] = {}
 
     def __missing__(self, name: str) -> Value:
@@ -138,6 +144,9 @@ class Frame(dict[str, Value]):
         if name in SPECIAL_REGISTERS:
             return self.batch.special(name)
         return np.uint64(self.batch.session.addresses[name])
+
+    def call_stack(self, instruction: Instruction) -> list[tuple[Function, Instruction]]:
+        return [(self.function, instruction), *zip(self.callers, self.call_sites, strict=True)]
 
     def _locations(self, instruction: Instruction) -> Iterator[Location]:
         return (at for found in (instruction, *self.call_sites) for at in found.locations)

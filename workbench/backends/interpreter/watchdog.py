@@ -1,21 +1,23 @@
-"""Shows a long launch's progress, and stops an endless one and names its loop."""
+"""Counts a launch's work, shows its progress, and stops an endless one and names its loop."""
 
 import math
 import time
 from collections.abc import Callable
 from typing import NoReturn
 
+from workbench.backends.interpreter import costs
 from workbench.backends.interpreter.flow import BasicBlock
-from workbench.backends.interpreter.state import Group
+from workbench.backends.interpreter.state import Batch, Group
 from workbench.core import defects
 from workbench.core.defects import Defect
 from workbench.core.interrupts import Interrupted
 from workbench.core.tallies import Tally
+from workbench.ptx.loops import is_in_counted_loops
 
 # After the deadline the run goes on for this long, to see which loops are still running.
 _GRACE_SECONDS, _GRACE_STEPS = 0.3, 20_000
-_SECONDS_AFTER_ERROR, _STEPS_AFTER_ERROR = 2.0, 50_000
-_PROGRESS_SECONDS = 0.2
+_WORK_AFTER_ERROR, _STEPS_AFTER_ERROR = 400_000, 50_000
+_WORK_BETWEEN_READINGS = 1_000
 # NumPy's time for this many lanes is about equal to Python's overhead for one instruction.
 _LANES_IN_A_STEP = 1024
 
@@ -24,26 +26,55 @@ class Abandoned(Exception):
     """The launch cannot finish. The reason has been reported."""
 
 
-class Watchdog:
-    """`timeout` is how long a launch may go without any thread finishing."""
+class OutOfWork(Exception):
+    """The run has spent what it was allowed. That is no fault of the kernel's."""
 
-    def __init__(self, timeout: float, show_progress: Callable[[int], None]) -> None:
+
+class Watchdog:
+    """`steps` are what exercises are limited by, and `work` follows the interpreter's time.
+
+    Left to itself it stops nothing but a run that exceeds its allowance.
+    """
+
+    def __init__(self, show_progress: Callable[[int], None]) -> None:
         self.steps = 0
+        self._cost = float(costs.LAUNCH)
+        self._allowed_cost = math.inf
         self._running: tuple[Group, BasicBlock] | None = None
         # For each loop, the last group to finish an iteration, and the step count at that time.
         self._turns: dict[int, tuple[Group, BasicBlock, int]] = {}
-        self._timeout = timeout
+        self._outermost: tuple[Group, BasicBlock] | None = None
         self._show_progress = show_progress
         self._finished = 0
-        self._next_check = 0.0
-        self.threads_finished(0)
+        self._next_reading = self._cost + _WORK_BETWEEN_READINGS * costs.UNIT
+
+    @property
+    def work(self) -> int:
+        return math.ceil(self._cost / costs.UNIT)
+
+    def allow(self, work: float) -> None:
+        """Has `spend` raise OutOfWork once the launch's work exceeds this."""
+        self._allowed_cost = work * costs.UNIT
+
+    def start(self, batch: Batch) -> None:
+        self._cost += costs.BATCH + costs.THREAD * batch.size
 
     def spend(self, group: Group, block: BasicBlock) -> None:
+        count, (alone, fixed, lane) = group.count, block.cost
         # An empty loop has no instruction but its branch, which must cost something.
-        self.steps += (len(block.instructions) or 1) * -(-group.count // _LANES_IN_A_STEP)
+        self.steps += (len(block.instructions) or 1) * -(-count // _LANES_IN_A_STEP)
+        self._cost += alone if count == 1 else fixed + lane * count
         self._running = group, block
         if block.closes_loop:
             self._turns[id(block)] = group, block, self.steps
+        if self._cost > self._allowed_cost:
+            raise OutOfWork
+        if self._cost > self._next_reading:
+            self._next_reading = self._cost + _WORK_BETWEEN_READINGS * costs.UNIT
+            self._take_reading()
+
+    def _take_reading(self) -> None:
+        self._show_progress(self._finished)
 
     def locate(self, interrupted: Interrupted) -> None:
         """Names the outermost loop that is still running, or else the code that was running."""
@@ -61,68 +92,104 @@ class Watchdog:
             batch = group.batch
             thread = batch.first_thread + int(group.lanes[batch.alive[group.lanes].argmax()])
             if location := group.frame.locate(instruction):
-                interrupted.tallies = [Tally(defects.Stopped(bool(turning)), location, thread)]
+                stopped = defects.Stopped(bool(turning), _is_counted(group, block))
+                interrupted.tallies = [Tally(stopped, location, thread)]
 
     def threads_finished(self, count: int) -> None:
-        now = time.monotonic()
         self._finished += count
-        self._last_finish, self._deadline = now, now + self._timeout
-        self._outermost: tuple[Group, BasicBlock] | None = None
-        if now > self._next_check:
-            self._report_progress(now)
 
     def turn(self, group: Group, block: BasicBlock) -> None:
         """Called when a group finishes an iteration of a loop, or makes a call."""
-        if (now := time.monotonic()) <= self._next_check:
-            return
-        self._abandon_after_error(group, now > self._last_finish + _SECONDS_AFTER_ERROR)
-        if now <= self._deadline:
-            self._report_progress(now)
-            return
-        self._suspect(group, block)
-        if now > self._deadline + _GRACE_SECONDS:
-            self._give_up(defects.Timeout(self._timeout, is_on_gpu=False))
 
-    def _abandon_after_error(self, group: Group, is_late: bool) -> None:
+    def _abandon_after_error(self, group: Group) -> None:
         """Threads that loop after others have met an error are most likely part of that bug."""
-        if is_late and group.batch.session.has_stopped_threads:
+        if group.batch.session.has_stopped_threads:
             raise Abandoned
 
-    def _suspect(self, group: Group, block: BasicBlock) -> None:
+    def _suspect(self, group: Group, block: BasicBlock) -> tuple[Group, BasicBlock]:
         """Keeps the outermost running loop, since those inside an endless one are not at fault."""
         if self._outermost is None or _nesting(group, block) < _nesting(*self._outermost):
             self._outermost = group, block
+        return self._outermost
 
-    def _give_up(self, defect: Defect) -> NoReturn:
-        assert self._outermost is not None
-        group, block = self._outermost
-        if not group.batch.session.has_stopped_threads:
-            group.report(defect, block.closes_loop or block.instructions[-1])
-        raise Abandoned
 
-    def _report_progress(self, now: float) -> None:
-        self._show_progress(self._finished)
-        self._next_check = min(now + _PROGRESS_SECONDS, self._deadline)
+class TimeWatchdog(Watchdog):
+    """`timeout` is how long a launch may go without any thread finishing.
+
+    That is this thread's CPU time, which other programs do not use up. With `is_patient`, loops
+    that are sure to end may take any time.
+    """
+
+    def __init__(
+        self, show_progress: Callable[[int], None], timeout: float, is_patient: bool
+    ) -> None:
+        super().__init__(show_progress)
+        self._timeout = timeout
+        self._is_patient = is_patient
+        self.threads_finished(0)
+
+    def threads_finished(self, count: int) -> None:
+        self._finished += count
+        self._late_cost = self._cost + _WORK_AFTER_ERROR * costs.UNIT
+        self._wait_afresh()
+
+    def _wait_afresh(self) -> None:
+        # The wait starts at the next reading, since the CPU's clock is slow to read.
+        self._deadline: float | None = None
+        self._overdue = -math.inf
+        self._outermost = None
+
+    def _take_reading(self) -> None:
+        super()._take_reading()
+        now = time.thread_time()
+        if self._deadline is None:
+            self._deadline = now + self._timeout
+        self._overdue = now - self._deadline
+
+    def turn(self, group: Group, block: BasicBlock) -> None:
+        if self._cost > self._late_cost:
+            self._abandon_after_error(group)
+        if self._overdue <= 0:
+            return
+        suspect = self._suspect(group, block)
+        if self._overdue > _GRACE_SECONDS:
+            is_counted = _is_counted(*suspect)
+            if not (is_counted and self._is_patient):
+                _give_up(defects.Timeout(self._timeout, False, is_counted), *suspect)
+            self._wait_afresh()
 
 
 class StepWatchdog(Watchdog):
     """Allows a whole launch `limit` steps. It reads no clock, so the result is deterministic."""
 
-    def __init__(self, limit: int) -> None:
-        super().__init__(math.inf, lambda _: None)
+    def __init__(self, show_progress: Callable[[int], None], limit: int) -> None:
+        super().__init__(show_progress)
         self._limit = limit
-        self._outermost = None
+        self._steps_at_last_finish = 0
 
     def threads_finished(self, count: int) -> None:
+        self._finished += count
         self._steps_at_last_finish = self.steps
 
     def turn(self, group: Group, block: BasicBlock) -> None:
-        is_late = self.steps > self._steps_at_last_finish + _STEPS_AFTER_ERROR
-        self._abandon_after_error(group, is_late)
+        if self.steps > self._steps_at_last_finish + _STEPS_AFTER_ERROR:
+            self._abandon_after_error(group)
         if self.steps > self._limit - _GRACE_STEPS:
-            self._suspect(group, block)
-        if self.steps > self._limit:
-            self._give_up(defects.OutOfSteps(self._limit))
+            suspect = self._suspect(group, block)
+            if self.steps > self._limit:
+                _give_up(defects.OutOfSteps(self._limit, _is_counted(*suspect)), *suspect)
+
+
+def _give_up(defect: Defect, group: Group, block: BasicBlock) -> NoReturn:
+    if not group.batch.session.has_stopped_threads:
+        group.report(defect, block.closes_loop or block.instructions[-1])
+    raise Abandoned
+
+
+def _is_counted(group: Group, block: BasicBlock) -> bool:
+    if block.closes_loop is None:
+        return False
+    return is_in_counted_loops(group.frame.call_stack(block.closes_loop))
 
 
 def _nesting(group: Group, block: BasicBlock) -> tuple[bool, int, int]:

@@ -11,7 +11,10 @@ from workbench.core.findings import Finding
 from workbench.core.tallies import Tally
 
 _ENDLESS = "Does the loop's condition ever become false?"
-_ENDLESS_OR_SERIAL = f"{_ENDLESS} If it does, is one thread doing work that many should share?"
+_SERIAL = "one thread doing work that many should share?"
+_ENDLESS_OR_SERIAL = f"{_ENDLESS} If it does, is {_SERIAL}"
+_JUST_LONG = "The loop counts towards a limit, so it does end: the work is just long."
+_LONG_OR_SERIAL = f"{_JUST_LONG} Is the limit what you meant, and is {_SERIAL}"
 
 
 def findings_of(tallies: Iterable[Tally], scene: Scene) -> list[Finding]:
@@ -73,10 +76,13 @@ def _explain(defect: defects.Defect, scene: Scene) -> Explanation:
             return Explanation("stops the kernel with a trap")
         case defects.Timeout():
             return _explain_timeout(defect, scene)
-        case defects.OutOfSteps(limit):
+        case defects.OutOfSteps(limit, is_counted):
             deed = f"is still running here after {limit:,} simulator steps"
-            return Explanation(deed, _ENDLESS_OR_SERIAL)
+            return Explanation(deed, _LONG_OR_SERIAL if is_counted else _ENDLESS_OR_SERIAL)
         # An optimised loop may have no instruction left on the line of its `for` or `while`.
+        case defects.Stopped(is_counted=True):
+            advice = f"{_JUST_LONG} Use a smaller input, or share the work among more threads."
+            return Explanation("was still running here, in a loop", advice)
         case defects.Stopped(is_in_loop=True):
             return Explanation(
                 "was still running here, in a loop",
@@ -111,10 +117,16 @@ def _explain(defect: defects.Defect, scene: Scene) -> Explanation:
 
 def _explain_timeout(defect: defects.Timeout, scene: Scene) -> Explanation:
     where = "on the GPU" if defect.is_on_gpu else "in the simulator"
-    advice = _ENDLESS_OR_SERIAL
+    advice = _LONG_OR_SERIAL if defect.is_counted else _ENDLESS_OR_SERIAL
     if may_edit(Editable.CALLER):
         longer = scene.caller.longer_timeout.format(max(120, 10 * defect.seconds))
-        advice = f"{_ENDLESS} If the work is just long, use a smaller input, or `{longer}`."
+        if defect.is_counted:
+            advice = (
+                f"{_JUST_LONG} If the limit is what you meant, use a smaller input, share the "
+                f"work among more threads, or allow more time: `{longer}`."
+            )
+        else:
+            advice = f"{_ENDLESS} If the work is just long, use a smaller input, or `{longer}`."
     return Explanation(f"is still running here after {defect.seconds:g} s {where}", advice)
 
 

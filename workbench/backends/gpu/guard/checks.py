@@ -85,7 +85,7 @@ class FunctionGuard:
         before = [line for use in uses for line in check_access(body, instruction, use)]
         if backward := [at for at in jump_targets(body.function, instruction) if at <= position]:
             statement = loop_statement(body.function.instructions[min(backward)], instruction)
-            before = self._check_clock(statement, position - min(backward))
+            before = self._check_clock(statement, position - min(backward), instruction)
         elif control == "trap":
             before, text = [body.stop(instruction, defects.Trap())], ""
         elif control == "call":
@@ -97,9 +97,12 @@ class FunctionGuard:
         if before or text != original:
             self._replacements[instruction] = "\n".join([*before, text])
 
-    def _check_clock(self, instruction: Instruction, length: int) -> list[str]:
+    def _check_clock(
+        self, instruction: Instruction, length: int, jump: Instruction | None = None
+    ) -> list[str]:
         self._body.plan.has_loops = True
-        site = self._body.site(instruction, LoopCheck((self._body.is_kernel, length)))
+        check = LoopCheck((self._body.is_kernel, length), self._body.function, jump)
+        site = self._body.site(instruction, check)
         return [
             "sub.u32 %wb_turns, %wb_turns, 1;",
             "setp.ne.u32 %wb_p, %wb_turns, 0;",
@@ -121,6 +124,7 @@ class FunctionGuard:
             return [self._body.stop(call, defects.FailedAssert(condition))], ""
         if callee.text not in self._body.program.functions:
             return [], original
+        self._body.plan.calls.setdefault(callee.text, []).append((self._body.function, call))
         before = []
         if callee.text in self._body.plan.recursive:
             before = [

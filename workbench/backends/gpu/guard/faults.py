@@ -12,6 +12,8 @@ from workbench.core.defects import Defect
 from workbench.core.devices import LaunchShape
 from workbench.core.sources import Location
 from workbench.core.tallies import Tallies, Tally
+from workbench.ptx.dataflow import closure
+from workbench.ptx.loops import is_in_counted_loops
 from workbench.ptx.origins import Slot
 
 # An address further than this from every tensor was not meant for one.
@@ -43,7 +45,8 @@ class GuardedLaunch:
                 tallies.add(Tally(defect, site.location, record.thread, record.threads))
         # Threads may have been waiting for one that a fault had stopped.
         if not tallies and (loop := _outermost_loop(self.plan, data)):
-            tallies.add(Tally(defects.Timeout(self.timeout, is_on_gpu=True), *loop))
+            is_counted = _are_loops_counted(self.plan, data)
+            tallies.add(Tally(defects.Timeout(self.timeout, True, is_counted), *loop))
         return list(tallies.values())
 
     def _defect(self, check: AccessCheck | DepthCheck | Defect, record: FaultRecord) -> Defect:
@@ -83,7 +86,24 @@ class GuardedLaunch:
 def stopped_at(plan: GuardPlan, data: bytes) -> list[Tally]:
     """For a launch whose deadline was moved into the past, which its loops then recorded."""
     loop = _outermost_loop(plan, data)
-    return [Tally(defects.Stopped(is_in_loop=True), *loop)] if loop and loop[0] else []
+    if not loop or not loop[0]:
+        return []
+    return [Tally(defects.Stopped(True, _are_loops_counted(plan, data)), *loop)]
+
+
+def _are_loops_counted(plan: GuardPlan, data: bytes) -> bool:
+    """Of all that were running at the deadline. Any call may have led to them."""
+
+    def callers(name: str) -> list[str]:
+        return [function.name for function, _ in plan.calls.get(name, ())]
+
+    for record in read_records(data):
+        if isinstance(check := plan.sites[record.site].check, LoopCheck):
+            names = closure(check.function.name, callers) | {check.function.name}
+            calls = [call for name in names for call in plan.calls.get(name, ())]
+            if not (check.jump and is_in_counted_loops([(check.function, check.jump), *calls])):
+                return False
+    return True
 
 
 def _outermost_loop(plan: GuardPlan, data: bytes) -> tuple[Location | None, int] | None:

@@ -7,6 +7,7 @@ from workbench.core.defects import Defect
 from workbench.core.sources import Location
 from workbench.ptx.isa import MemoryUse
 from workbench.ptx.origins import Slot
+from workbench.ptx.program import Function, Instruction
 
 
 class Unguardable(Exception):
@@ -23,9 +24,14 @@ class AccessCheck:
 
 @dataclass(frozen=True)
 class LoopCheck:
-    """`reach` is greater for a loop than for those inside it."""
+    """`reach` is greater for a loop than for those inside it.
+
+    `jump` closes the loop, and is None for the check before a recursive call.
+    """
 
     reach: tuple[bool, int]
+    function: Function
+    jump: Instruction | None
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,8 @@ class GuardPlan:
 
     `variables` are listed in frames for searches. `module_variables` are copied from the unguarded
     module. With `takes_any_tensor`, an address may have been passed as an integer, so it may point
-    into any live tensor. `recursive` names the functions that can call themselves.
+    into any live tensor. `recursive` names the functions that can call themselves, and
+    `calls` has the places that each function is called from.
     """
 
     slots: list[Slot]
@@ -63,3 +70,4 @@ class GuardPlan:
     takes_any_tensor: bool = False
     has_loops: bool = False
     recursive: set[str] = field(default_factory=set)
+    calls: dict[str, list[tuple[Function, Instruction]]] = field(default_factory=dict)

@@ -1,0 +1,97 @@
+"""Which loops are sure to end, in the forms that the compiler gives them."""
+
+import pytest
+
+import workbench as wb
+from workbench.core.target import SIMULATED
+from workbench.ptx.isa import memory_uses
+from workbench.ptx.loops import is_in_counted_loops
+from workbench.ptx.parser import parse
+
+THREAD, THREADS = "blockIdx.x * blockDim.x + threadIdx.x", "blockDim.x * gridDim.x"
+WORK = "atomicAdd(y + i, 1.f);"
+
+
+def verdicts(loop, is_optimised=True):
+    """For each copy that the compiler made of the loop's work."""
+    source = f"__global__ void k(float* y, int n, int m, size_t big) {{ {loop} }}"
+    code = wb.compile(source).k._family.only.code(SIMULATED)
+    program = code.program if is_optimised else parse(code.unoptimised_ptx(), code.sources)
+    (function,) = (found for found in program.functions.values() if found.name.startswith("_Z1k"))
+    work = [
+        found
+        for found in function.instructions
+        if found.opcode == "call" or any(use.kind == "atomic" for use in memory_uses(found))
+    ]
+    return [is_in_counted_loops([(function, found)]) for found in work]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "for (int i = 0; i < n; i++)",
+        "for (int i = 0; i <= n; i++)",
+        "for (int i = m; i < n; i += 3)",
+        "for (int i = n - 1; i >= 0; i--)",
+        "for (int i = 0; i != n; i++)",
+        "for (int i = 0; i < 1000000; i++)",
+        "for (int i = n; i > 0; i--)",
+        "for (int i = 0; i < n; i += 2)",
+        "for (unsigned i = 0; i < n; i += 16)",
+        "for (int i = 0; i < (n + 15) / 16; i++)",
+        "for (size_t i = 0; i < big; i++)",
+        "for (int i = 0; i < big; i++)",
+        "for (int i = threadIdx.x; i < n; i += blockDim.x)",
+        f"for (int i = {THREAD}; i < n; i += {THREADS})",
+        f"for (size_t i = {THREAD}; i < big; i += 4 * (size_t){THREADS})",
+        "for (int j = 0; j < m; j++) for (int i = j; i < n; i++)",
+        "for (int i = 0; i < n && y[i] < 5; i++)",
+        "for (int i = 0, j = n; i < j; i++, j--)",
+    ],
+)
+def test_counted(heading):
+    found = verdicts(f"{heading} {WORK}")
+    # The iterations that unrolling leaves over may be in no loop.
+    assert found.count(True) > len(found) / 2
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        f"for (int i = 0; i < n; i += m) {WORK}",
+        f"for (int i = 0; i < n; i += threadIdx.x) {WORK}",
+        f"for (int i = 0; i < n; i += blockDim.x / 32) {WORK}",
+        f"for (int i = 0; i < n; i += blockIdx.x * blockDim.x) {WORK}",
+        f"for (int i = 0; i < n; i--) {WORK}",
+        f"for (int i = 0; i != n; i += 2) {WORK}",
+        f"for (int i = n; i != 0; i -= 4) {WORK}",
+        f"for (int i = 0; i != 1001; i += 2) {WORK}",
+        f"for (int i = m; i < n; i *= 2) {WORK}",
+        f"for (unsigned i = n; i >= m; i--) {WORK}",
+        f"for (unsigned i = n; i > 0; i -= 2) {WORK}",
+        f"for (unsigned i = 0; i <= n - 1u; i++) {WORK}",
+        f"for (unsigned char i = 0; i < n; i++) {WORK}",
+        f"for (int i = 0; i < n; i++) {{ {WORK} n++; }}",
+        f"for (int i = 0; i < y[0]; i++) {WORK}",
+        f"for (int i = 0; i < n;) {{ {WORK} if (y[i] > 0) i++; }}",
+        f"for (int i = 0; i < n; i++) {{ {WORK} if (y[i] > 0) i = 0; }}",
+        f"for (int i = 0; i < n || y[0] > 0; i++) {WORK}",
+        f"for (int i = 0; ; i++) {{ {WORK} if (y[i] > 0 && i > n) break; }}",
+        f"while (y[0] < 5) for (int i = 0; i < n; i++) {WORK}",
+        f"for (int j = 0; j < m; j++) for (int i = 0; i < n; j++) {WORK}",
+        "for (float f = 0; f < n; f++) atomicAdd(y, f);",
+        "atomicAdd(y, 1.f);",
+    ],
+)
+def test_not_counted(loop):
+    assert set(verdicts(loop)) == {False}
+
+
+@pytest.mark.parametrize("step", [3, 6])
+def test_of_a_loop_that_may_step_over_its_bound_only_the_leftover_turns_are_counted(step):
+    assert verdicts(f"for (int i = m; i != n; i += {step}) {WORK}") == [True, *[False] * 4]
+
+
+def test_the_unoptimised_build_is_read_too():
+    assert verdicts(f"for (int i = 0; i < n; i += blockDim.x) {WORK}", False) == [True]
+    assert verdicts(f"for (int i = 0; i < n; i += m) {WORK}", False) == [False]

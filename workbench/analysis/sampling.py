@@ -1,0 +1,57 @@
+"""A dry run of a large launch's first and last blocks, with every check on."""
+
+import math
+from dataclasses import dataclass, replace
+
+from workbench.analysis.races.detector import RaceDetector
+from workbench.analysis.reruns import report_undefined_reads
+from workbench.backends.interpreter.image import SimulatedImage, SimulationJob
+from workbench.backends.interpreter.journal import Journal
+from workbench.backends.interpreter.rations import Ration
+from workbench.core.devices import LaunchShape
+from workbench.core.dialects import Language
+from workbench.core.tallies import Tallies
+
+# Up to about this many threads, Python's overhead for each instruction outweighs their own cost.
+_THREADS_AT_AN_END = 512
+_FEWEST_AT_AN_END, _MOST_AT_AN_END = 2, 4
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`blocks` were started. With `is_cut`, some of them did not get to their end."""
+
+    tallies: Tallies
+    work: int
+    blocks: int
+    is_cut: bool
+
+
+def examine_sample(
+    image: SimulatedImage, job: SimulationJob, language: Language, budget: int
+) -> Sample:
+    """Leaves memory as it was. Reruns for undefined values come on top of the budget.
+
+    A GPU may run these blocks before any other, so what they do wrong the whole launch can too.
+    One that waits for a missing block just spins until it is cut.
+    """
+    # Only the whole launch can tell whether a loop ends.
+    job = replace(job, timeout=math.inf, step_limit=None)
+    ends = _ends(job.shape)
+    rations = [Ration(blocks, budget / len(ends)) for blocks in ends]
+    observers = [RaceDetector()] if job.shape.threads > 1 else []
+    journal = Journal()
+    try:
+        first = image.launch(job, observers, None, journal, rations)
+        work = first.work + report_undefined_reads(image, job, language, first, journal, rations)
+    finally:
+        journal.undo()
+    return Sample(first.tallies, work, first.blocks, first.is_cut)
+
+
+def _ends(shape: LaunchShape) -> list[range]:
+    fitting = _THREADS_AT_AN_END // shape.threads_per_block
+    count = max(_FEWEST_AT_AN_END, min(fitting, _MOST_AT_AN_END))
+    if shape.blocks <= 2 * count:
+        return [range(shape.blocks)]
+    return [range(count), range(shape.blocks - count, shape.blocks)]

@@ -1,0 +1,51 @@
+"""What interpreting costs, counted and not timed, so that no decision depends on a machine's load.
+
+The weights are nanoseconds with race detection on, fitted to the kernels of benchmarks/textbook.cu.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from workbench.ptx.isa import memory_uses
+from workbench.ptx.program import Instruction
+
+# One unit of work.
+UNIT = 5_000
+LAUNCH = 250_000
+BATCH = 50_000
+THREAD = 10
+
+
+class Cost(NamedTuple):
+    """For one thread `alone`, and for a group: a `fixed` part, and a part for each `lane`."""
+
+    alone: int = 0
+    fixed: int = 0
+    lane: float = 0.0
+
+
+_BASIC_BLOCK = Cost(1_500, 8_000, 1.0)
+_ARITHMETIC = Cost(700, 1_800, 0.8)
+_PARAMETER = Cost(4_000, 4_000, 0.0)
+_RENDEZVOUS = Cost(10_000, 70_000, 6.0)
+# Shared memory is always written, so its loads are always checked for races.
+_SHARED_LOAD = Cost(5_000, 30_000, 17.0)
+_ACCESSES = {
+    "load": Cost(4_000, 15_000, 7.0),
+    "store": Cost(5_000, 60_000, 45.0),
+    "atomic": Cost(50_000, 100_000, 90.0),
+}
+
+
+def cost_of(instructions: Iterable[Instruction], waits: bool) -> Cost:
+    """Of a basic block, which `waits` if it begins with a barrier or a warp operation."""
+    parts = [_BASIC_BLOCK, *([_RENDEZVOUS] if waits else []), *map(_instruction, instructions)]
+    return Cost(*map(sum, zip(*parts, strict=True)))
+
+
+def _instruction(instruction: Instruction) -> Cost:
+    for use in memory_uses(instruction):
+        if use.space == "param":
+            return _PARAMETER
+        return _SHARED_LOAD if (use.space, use.kind) == ("shared", "load") else _ACCESSES[use.kind]
+    return _ARITHMETIC

@@ -1,0 +1,19 @@
+"""Which blocks of a launch a run takes, and how much work it may spend on them."""
+
+import math
+from dataclasses import dataclass
+
+# A launch's first batch says little about the rest, so it may take this share of the work.
+_LEAST_SHARE = 1 / 8
+
+
+@dataclass(frozen=True)
+class Ration:
+    """The run of these blocks is cut when it has taken more than `work`, or is on course to."""
+
+    blocks: range
+    work: float = math.inf
+
+    def allowance(self, next_block: int) -> float:
+        """The work that may be spent once the blocks before this one have been started."""
+        return self.work * max((next_block - self.blocks.start) / len(self.blocks), _LEAST_SHARE)

@@ -1,0 +1,187 @@
+"""Tells counted loops, which are sure to end, from those that may not.
+
+In a counted loop, a counter moves towards an invariant bound by a step that cannot be 0. Whatever
+is not recognised as that is not counted.
+"""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from workbench.ptx.dataflow import closure
+from workbench.ptx.induction import CARRIED, Graph, Induction, is_invariant, sign_of
+from workbench.ptx.linear import Linear
+from workbench.ptx.program import Function, Instruction, Name
+
+_UNSIGNED_RELATIONS = {"lo": "lt", "ls": "le", "hi": "gt", "hs": "ge"}
+_OPPOSITES = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+_COUNTER_TYPES = {kind + bits for kind in "sub" for bits in ("32", "64")}
+
+
+def is_in_counted_loops(call_stack: Iterable[tuple[Function, Instruction]]) -> bool:
+    """Takes an instruction of a loop and the calls that lead to it, each with its function.
+
+    True if the first is in a loop, and every loop around any of them is counted.
+    """
+    verdicts = [_loops_of(_Identity(function)).around(found) for function, found in call_stack]
+    return bool(verdicts and verdicts[0]) and all(map(all, verdicts))
+
+
+class _Identity:
+    """Lets a function be the key of a cache."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+
+    def __hash__(self) -> int:
+        return id(self.function)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and other.function is self.function
+
+
+@lru_cache(maxsize=16)
+def _loops_of(identity: _Identity) -> "_Loops":
+    return _Loops(identity.function)
+
+
+class _Loops:
+    def __init__(self, function: Function) -> None:
+        self._graph = Graph(function)
+        self._positions = {found: at for at, found in enumerate(function.instructions)}
+        self._bodies = {
+            header: self._body(header, latches) for header, latches in self._back_edges().items()
+        }
+        self._verdicts: dict[int, bool] = {}
+
+    def around(self, instruction: Instruction) -> list[bool]:
+        """For each loop that the instruction is in, whether it is counted."""
+        position = self._positions.get(instruction)
+        headers = [header for header, body in self._bodies.items() if position in body]
+        for header in set(headers) - self._verdicts.keys():
+            self._verdicts[header] = _Loop(self._graph, header, self._bodies[header]).is_counted()
+        return [self._verdicts[header] for header in headers]
+
+    def _back_edges(self) -> dict[int, list[int]]:
+        """By depth-first search, since a jump to an earlier line of PTX need not close a loop."""
+        following = self._graph.following
+        latches: dict[int, list[int]] = {}
+        seen, path = {0}, {0: iter(following[0])}
+        while path:
+            position = next(reversed(path))
+            if (target := next(path[position], None)) is None:
+                del path[position]
+            elif target in path:
+                latches.setdefault(target, []).append(position)
+            elif target not in seen:
+                seen.add(target)
+                path[target] = iter(following[target])
+        return latches
+
+    def _body(self, header: int, latches: list[int]) -> frozenset[int]:
+        def before(position: int) -> list[int]:
+            return latches if position < 0 else self._graph.preceding[position]
+
+        return frozenset(closure(-1, lambda at: [] if at == header else before(at)) | {header})
+
+
+class _Loop:
+    def __init__(self, graph: Graph, header: int, body: frozenset[int]) -> None:
+        self._graph, self._header, self._body = graph, header, body
+        self._instructions = graph.function.instructions
+        self._induction = Induction(graph, header, body)
+
+    def is_counted(self) -> bool:
+        # The body reaches back to the function's start if a `goto` enters the loop's middle.
+        return (self._header == 0 or 0 not in self._body) and any(map(self._ends_it, self._body))
+
+    def _ends_it(self, position: int) -> bool:
+        predicate, following = self._instructions[position].predicate, self._graph.following
+        if predicate is None or self._body.issuperset(following[position]):
+            return False
+
+        def avoiding(at: int) -> Iterable[int]:
+            return () if at == position else self._body.intersection(following[at])
+
+        stays_if = (position + 1 not in self._body) != predicate.negated
+        is_always_passed = self._header not in closure(self._header, avoiding)
+        return is_always_passed and self._cannot_stay(predicate.text, stays_if, position, set())
+
+    def _cannot_stay(self, predicate: str, truth: bool, position: int, seen: set[int]) -> bool:
+        """Whether a predicate that is read at this position must at last lose this `truth`."""
+        definitions = self._induction.definitions(predicate, position)
+        at = min(definitions, default=CARRIED)
+        if len(definitions) != 1 or at not in self._body or at in seen:
+            return False
+        seen.add(at)
+        instruction = self._instructions[at]
+        if instruction.opcode == "setp":
+            return self._comparison_ends(instruction, truth, at)
+        if instruction.opcode not in ("mov", "not", "and" if truth else "or"):
+            return False
+        truth ^= instruction.opcode == "not"
+        return any(
+            self._cannot_stay(found.text, truth != found.negated, at, seen)
+            for found in instruction.operands[1:]
+            if isinstance(found, Name)
+        )
+
+    def _comparison_ends(self, setp: Instruction, truth: bool, position: int) -> bool:
+        if len(setp.modifiers) != 2 or not isinstance(setp.operands[0], Name):
+            return False
+        relation, kind = setp.modifiers
+        relation = _UNSIGNED_RELATIONS.get(relation, relation)
+        counter, bound = (self._induction.value(found, position) for found in setp.operands[1:])
+        if kind not in _COUNTER_TYPES or counter is None or bound is None:
+            return False
+        relation = relation if truth else _OPPOSITES[relation]
+        if is_invariant(counter):
+            counter, bound, relation = bound, counter, _MIRRORED[relation]
+        step = self._induction.change(counter - bound)
+        if step is None or not (direction := sign_of(step)):
+            return False
+        if relation == "ne":
+            start = self._induction.at_first(counter - bound)
+            return _lands_on_zero(start, step) and not (start.terms and self._assumes_a_hit())
+        if relation not in (("lt", "le") if direction > 0 else ("gt", "ge")):
+            return False
+        return kind[0] == "s" or not _may_wrap(relation, bound, step)
+
+    def _assumes_a_hit(self) -> bool:
+        """Whether the function works out a count of turns as NVVM does for `i != n; i += 2`.
+
+        It takes the step to divide the distance, and so makes billions of turns of an endless loop.
+        The sign is a test of that distance for equality, and its division by a shift.
+        """
+        distances, dividends = [], []
+        for position, found in enumerate(self._instructions):
+            is_equality = found.form.startswith(("setp.eq", "setp.ne"))
+            if position in self._body or not (is_equality or found.opcode == "shr"):
+                continue
+            a, b = (self._induction.value(operand, position) for operand in found.operands[1:3])
+            if a is None or b is None:
+                continue
+            if is_equality:
+                distances += [a - b, b - a]
+            elif not b.terms and 0 < b.constant < 64:
+                dividends.append((a, 1 << b.constant))
+        return any(
+            a != distance and a.terms == distance.terms and (a - distance).constant % unit == 0
+            for a, unit in dividends
+            for distance in distances
+        )
+
+
+def _lands_on_zero(start: Linear, step: Linear) -> bool:
+    if step.terms or start.divisor % step.constant:
+        return False
+    return bool(start.terms) or start.constant * step.constant <= 0
+
+
+def _may_wrap(relation: str, bound: Linear, step: Linear) -> bool:
+    """Whether an unsigned counter may wrap around in place of passing its bound, as in `i >= 0`."""
+    if relation in ("lt", "le"):
+        # A bound of `n - 1` is the greatest number of all when `n` is 0.
+        return relation == "le" and (bool(bound.terms) or bound.constant < 0)
+    least_inside = (0 if bound.terms else bound.constant) + (relation == "gt")
+    return bool(step.terms) or least_inside < -step.constant
