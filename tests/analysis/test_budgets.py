@@ -166,7 +166,7 @@ def test_missing_blocks_and_cuts_give_no_false_finding(body, n, is_cut):
     image, *rest = simulation_of(kernel[GRID, 256], floats(), floats(), n, timeout=1e-9)
     sample = examine_sample(image, *rest, BUDGET)
     assert (kinds(sample), sample.is_cut) == ([], is_cut)
-    assert sample.work < 1.1 * BUDGET
+    assert sample.work < 1.1 * BUDGET * (17 if body is OVERWRITTEN else 1)
     assert not any(data.any() for data in image.variables.values())
 
 
@@ -182,6 +182,12 @@ def test_what_was_found_before_a_cut_is_kept(bug, expected):
     kernel = kernel_of(f"{bug} for (int j = i; j < n; j += 256) x[j] *= 2;")
     sample = examine_sample(*simulation_of(kernel[1, 256], floats(), floats(), N), BUDGET)
     assert (kinds(sample), sample.blocks, sample.is_cut) == ([expected], 1, True)
+
+
+def test_a_sum_that_starts_as_garbage_is_followed_past_the_budget():
+    kernel = kernel_of("float sum; for (int j = 0; j < n; j++) sum += x[j + t]; y[i] = sum;")
+    simulation = simulation_of(kernel[GRID, 256], floats(), floats(), 1024)
+    assert kinds(examine_sample(*simulation, BUDGET)) == ["uninitialized"]
 
 
 @pytest.mark.parametrize(("unwritten", "expected"), [(N // 2, []), (N - 1, ["uninitialized"])])

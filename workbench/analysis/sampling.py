@@ -15,6 +15,8 @@ from workbench.core.tallies import Tallies
 # Up to about this many threads, Python's overhead for each instruction outweighs their own cost.
 _THREADS_AT_AN_END = 512
 _FEWEST_AT_AN_END, _MOST_AT_AN_END = 2, 4
+# Only a finished run tells whether garbage matters, so one that has read some gets more work.
+_MORE_FOR_UNDEFINED_READS = 16
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,24 @@ class Sample:
 def examine_sample(
     image: SimulatedImage, job: SimulationJob, language: Language, budget: int
 ) -> Sample:
-    """Leaves memory as it was. Reruns for undefined values come on top of the budget.
+    """Leaves memory as it was. Following up an undefined value comes on top of the budget.
 
     A GPU may run these blocks before any other, so what they do wrong the whole launch can too.
     One that waits for a missing block just spins until it is cut.
     """
     # Only the whole launch can tell whether a loop ends.
     job = replace(job, timeout=math.inf, step_limit=None)
+    sample, is_unsettled = _sample(image, job, language, budget)
+    if not is_unsettled:
+        return sample
+    longer, _ = _sample(image, job, language, _MORE_FOR_UNDEFINED_READS * budget)
+    return replace(longer, work=sample.work + longer.work)
+
+
+def _sample(
+    image: SimulatedImage, job: SimulationJob, language: Language, budget: int
+) -> tuple[Sample, bool]:
+    """Also tells whether it was cut with an undefined read in doubt, and no error to report."""
     ends = _ends(job.shape)
     rations = [Ration(blocks, budget / len(ends)) for blocks in ends]
     observers = [RaceDetector()] if job.shape.threads > 1 else []
@@ -46,7 +59,8 @@ def examine_sample(
         work = first.work + report_undefined_reads(image, job, language, first, journal, rations)
     finally:
         journal.undo()
-    return Sample(first.tallies, work, first.blocks, first.is_cut)
+    is_unsettled = first.is_cut and bool(first.undefined_reads) and not first.tallies.has_errors
+    return Sample(first.tallies, work, first.blocks, first.is_cut), is_unsettled
 
 
 def _ends(shape: LaunchShape) -> list[range]:

@@ -12,9 +12,11 @@ from workbench.core.target import Target
 from workbench.runtime.arguments import Arguments
 from workbench.runtime.entry import Entry
 from workbench.runtime.launch_options import LaunchOptions, Mode
+from workbench.runtime.memory_limits import require_frames_fit
 from workbench.runtime.records import LaunchRecord
 from workbench.runtime.shapes import require_fit
 from workbench.runtime.simulation import simulate
+from workbench.toolkit.resources import MAX_LOCAL_BYTES
 
 
 def target_of(arguments: Arguments, options: LaunchOptions) -> Target:
@@ -32,7 +34,10 @@ def launch(
     # A simulated launch on CUDA tensors must also fit the GPU that they are on.
     native = target_for(arguments.device)
     if not entry.code(native).surely_fits(shape):
-        require_fit(entry.name, shape, native.card, entry.resources(native))
+        resources = entry.resources(native)
+        require_fit(entry.name, shape, native.card, resources)
+        if resources.largest_frame > MAX_LOCAL_BYTES:
+            require_frames_fit(entry.code(native), entry.signature)
     target = target_of(arguments, options)
     entry.bring_variables(target)
     sources, language = entry.code(target).sources, entry.compiled.language

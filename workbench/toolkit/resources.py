@@ -10,12 +10,19 @@ from pathlib import Path
 from workbench.core.errors import SetupError
 from workbench.toolkit.discovery import DISASSEMBLER_FIX, find_disassembler
 
+# CUDA's limit for one thread, on every card.
+MAX_LOCAL_BYTES = 512 << 10
+_ARRAY = r"\.{}\b[^;=\n]*?\.[bsuf](\d+)\s+([\w$]+)\[(\d+)\]"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Resources:
+    """`largest_frame` is the most local memory of any one function in the module."""
+
     registers: int
     shared_bytes: int
     local_bytes: int
+    largest_frame: int = 0
     spill_bytes: int
     launch_bound: int | None
 
@@ -35,8 +42,15 @@ def read_resources(log: str, ptx: str, symbol: str) -> Resources:
         registers=number("registers"),
         shared_bytes=number("bytes smem"),
         local_bytes=number("bytes stack frame"),
+        largest_frame=max(declared_arrays(ptx, "local").values(), default=0),
         spill_bytes=number("bytes spill stores"),
     )
+
+
+def declared_arrays(ptx: str, space: str) -> dict[str, int]:
+    """The bytes of each array in one address space, by its symbol."""
+    arrays = re.findall(_ARRAY.format(space), ptx)
+    return {symbol: int(bits) // 8 * int(length) for bits, symbol, length in arrays}
 
 
 def declared_bytes(ptx: str) -> int:

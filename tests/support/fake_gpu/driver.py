@@ -85,6 +85,10 @@ class Driver:
         return NAME.encode().ljust(length, b"\0")
 
     @call
+    def cuDeviceTotalMem(self, device):
+        return SIMULATED_CARD.memory_bytes
+
+    @call
     def cuDeviceGetAttribute(self, attribute, device):
         return SIMULATED_CARD.attributes.get(attribute.name.removeprefix("CU_DEVICE_ATTRIBUTE_"), 0)
 

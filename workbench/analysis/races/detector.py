@@ -215,6 +215,8 @@ class RaceDetector(Observer):
 
     def _compare(self, accesses: _Accesses, earlier: Value) -> None:
         suspects = np.flatnonzero(of_other_threads(earlier, accesses.stamps))
+        if suspects.size and self._order.signals and self._cannot_race(earlier[suspects], accesses):
+            return
         if suspects.size:
             suspects = suspects[~self._is_ordered(earlier[suspects], accesses.lanes[suspects])]
         if not suspects.size:
@@ -226,6 +228,12 @@ class RaceDetector(Observer):
         for use, own_ticks in uses.items():
             if use.can_race_with(accesses.use, any_read_may_peek=bool(self._optimised)):
                 self._record(accesses, use, earlier, suspects[np.isin(ticks, own_ticks)])
+
+    def _cannot_race(self, earlier: Value, accesses: _Accesses) -> bool:
+        """A shortcut for the retries of a compare-and-swap, which all meet the one earlier peek."""
+        ticks = ticks_of(earlier)
+        use, may_peek = self._use_at[ticks[0]], bool(self._optimised)
+        return not use.can_race_with(accesses.use, may_peek) and bool((ticks == ticks[0]).all())
 
     def _record(self, accesses: _Accesses, first: Use, earlier: Value, racing: Value) -> None:
         shadow, second, lanes, cells, _, values = accesses

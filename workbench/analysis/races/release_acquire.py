@@ -47,10 +47,12 @@ class ReleaseScope:
     def __init__(self, name: str, shape: LaunchShape) -> None:
         self._plane = f"released {name}"
         self._shape = shape
+        self._has_released = False
 
     def start(self, batch: Batch) -> None:
         self._first = batch.threads_before
         self._fenced = np.zeros(batch.size, np.int64)
+        self._has_fenced = False
         self.acquired = AcquireClock(batch)
 
     @cached_property
@@ -60,12 +62,16 @@ class ReleaseScope:
         return lazy_zeros(3 * threads, np.dtype(np.int64)).reshape(3, threads)
 
     def fence(self, mates: Lanes, known: Value) -> None:
+        self._has_fenced = True
         self._fenced[mates] = np.maximum(self._fenced[mates], known)
 
     def release(
         self, shadow: Shadow, cells: Value, lanes: Lanes, tick: int, mates: Lanes, known: Value
     ) -> None:
         """`lanes` write to the flags in `cells`. `known` is their clock for each of `mates`."""
+        if not self._has_fenced:
+            return
+        self._has_released = True
         until, when, before = self._releases
         threads, reach = mates + self._first, np.minimum(self._fenced[mates], known)
         is_new = reach > until[threads]
@@ -90,7 +96,9 @@ class ReleaseScope:
 
     def orders(self, threads: Value, ticks: Value, later: Lanes) -> Value:
         """Whether the `later` lanes have acquired what `threads` did at `ticks`."""
-        until, when, before = self._releases[:, threads]
+        if not self._has_released:
+            return np.zeros(len(later), bool)
+        until, when, before = (row[threads] for row in self._releases)
         # An older release's timestamp is not kept, so the access's own is used as a lower bound.
         needed = np.where(ticks < before, timestamps(threads, ticks), when)
         return (ticks < until) & (needed <= self.acquired.latest[later])

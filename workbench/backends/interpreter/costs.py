@@ -6,8 +6,9 @@ The weights are nanoseconds with race detection on, fitted to the kernels of ben
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from workbench.backends.interpreter.paging import PAGE_BYTES
 from workbench.ptx.isa import memory_uses
-from workbench.ptx.program import Instruction
+from workbench.ptx.program import Function, Instruction, names_in
 
 # One unit of work.
 UNIT = 5_000
@@ -30,6 +31,10 @@ _PARAMETER = Cost(4_000, 4_000, 0.0)
 _RENDEZVOUS = Cost(10_000, 70_000, 6.0)
 # Shared memory is always written, so its loads are always checked for races.
 _SHARED_LOAD = Cost(5_000, 30_000, 17.0)
+_PRINTF = Cost(15_000, 15_000, 8_000.0)
+# Locks and retries, for which the race detector follows each release and acquire.
+_SWAP = Cost(300_000, 400_000, 200.0)
+_LOCAL_BYTE = 2.0
 _ACCESSES = {
     "load": Cost(4_000, 15_000, 7.0),
     "store": Cost(5_000, 60_000, 45.0),
@@ -43,7 +48,17 @@ def cost_of(instructions: Iterable[Instruction], waits: bool) -> Cost:
     return Cost(*map(sum, zip(*parts, strict=True)))
 
 
+def with_local_memory(cost: Cost, kernel: Function) -> Cost:
+    """Adds each thread's own arrays. Of a large one, only the pages that it uses are filled."""
+    sizes = (min(found.size, PAGE_BYTES) for found in kernel.variables if found.space == "local")
+    return cost._replace(lane=cost.lane + _LOCAL_BYTE * sum(sizes))
+
+
 def _instruction(instruction: Instruction) -> Cost:
+    if instruction.opcode == "call" and "vprintf" in names_in(instruction.operands):
+        return _PRINTF
+    if instruction.opcode == "atom" and {"cas", "exch"}.intersection(instruction.modifiers):
+        return _SWAP
     for use in memory_uses(instruction):
         if use.space == "param":
             return _PARAMETER

@@ -9,7 +9,9 @@ from workbench.backends.interpreter.memory import Region
 from workbench.backends.interpreter.session import Session
 from workbench.backends.interpreter.state import Batch, Frame
 from workbench.core.accesses import LOCAL_FRAME, PARAMETERS
+from workbench.core.errors import SimulatorLimit
 from workbench.ptx.program import PtxVariable
+from workbench.toolkit.resources import MAX_LOCAL_BYTES
 
 MAX_CALL_DEPTH = 200
 
@@ -58,6 +60,9 @@ class Frames:
     def _local(self, frame: Frame, variable: PtxVariable) -> int:
         key = (len(frame.order), frame.function.name, variable.name)
         if key not in self._regions:
+            # A launch refuses this beforehand, unless it is only the -G build that has the array.
+            if variable.size > MAX_LOCAL_BYTES:
+                raise SimulatorLimit(f"a local array has more than {MAX_LOCAL_BYTES:,} bytes.")
             name = variable.label or (LOCAL_FRAME if variable.name else PARAMETERS)
             region = self._regions[key] = self._session.memory.add(name, "local", variable.size)
             region.element_size, region.shape = variable.element_size, variable.shape

@@ -102,7 +102,7 @@ class SimulatedImage:
         lasting = [found for found in self._program.variables.values() if found.space != "shared"]
         for variable in lasting:
             region = self._memory.add(variable_name(variable.name), variable.space, variable.size)
-            region.symbol, region.data = variable.name, lazy_zeros(variable.size)
+            region.symbol, region.data = variable.name, _zeros_for(variable)
             region.data[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
             self.variables[stable_symbol(variable.name)] = region.data
             self._addresses[variable.name] = region.start
@@ -207,6 +207,16 @@ class SimulatedImage:
             writes = find_writes(functions, signature)
             self._decoded[signature.symbol] = DecodedKernel(routines, shared, writes)
         return self._decoded[signature.symbol]
+
+
+def _zeros_for(variable: PtxVariable) -> HostBytes:
+    try:
+        return lazy_zeros(variable.size)
+    except MemoryError:
+        raise SimulatorLimit(
+            f"`{variable_name(variable.name)}` takes {variable.size:,} bytes, which is more "
+            "memory than this computer lets the simulator have. Make it smaller, or use a GPU."
+        ) from None
 
 
 def _watchdog(job: SimulationJob, progress: Progress) -> Watchdog:

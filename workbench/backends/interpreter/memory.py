@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.backends.interpreter.paging import SMALL_BYTES, TouchedPages, lazy_zeros
+from workbench.backends.interpreter.paging import PAGE_BYTES, SMALL_BYTES, TouchedPages, lazy_zeros
 from workbench.backends.interpreter.values import POISON_BYTE, Dtype, Value, poison, unsigned
 from workbench.core.accesses import AccessKind, Extent
 from workbench.core.buffers import HostBytes, unwritten_words
@@ -54,7 +54,14 @@ class Region(Extent):
         self.data, self._views = data, {}
 
     def make_copies(self, copies: int) -> None:
-        self.hold(np.full(copies * self.stride, POISON_BYTE, np.uint8))
+        size = copies * self.stride
+        # A thread may use little of a large local array.
+        if self.space == "local" and self.stride > PAGE_BYTES and size > SMALL_BYTES:
+            self.hold(lazy_zeros(size))
+            self._unset, self.ready_pages = lazy_zeros(size), TouchedPages(size)
+            return
+        self.hold(np.full(size, POISON_BYTE, np.uint8))
+        self.ready_pages = None
         if self.tracks_unset:
             self._unset = self.data.copy()
 
@@ -73,7 +80,10 @@ class Region(Extent):
     def prepare(self, places: Value) -> None:
         assert self.ready_pages is not None
         for part in self.ready_pages.touch(places):
-            self._find_unwritten(part)
+            if self.space == "local":
+                self.data[part] = self._unset[part] = POISON_BYTE
+            else:
+                self._find_unwritten(part)
 
     def _find_unwritten(self, part: slice) -> None:
         if (unwritten := unwritten_words(self.data[part])).any():

@@ -8,6 +8,7 @@ import numpy as np
 from workbench.backends.interpreter.values import Dtype, Value
 
 _PAGE_BITS = 12
+PAGE_BYTES = 1 << _PAGE_BITS
 # Handling this much at once is cheaper than keeping track of its pages.
 SMALL_BYTES = 1 << 20
 # Python names this flag only from 3.13. Without it, Linux refuses a mapping larger than its memory.
@@ -19,7 +20,10 @@ def lazy_zeros(count: int, dtype: Dtype = _BYTE) -> Value:
     """Unlike np.zeros, it asks for no huge pages, of which each touch would clear 2 MiB."""
     if (size := count * dtype.itemsize) <= SMALL_BYTES:
         return np.zeros(count, dtype)
-    mapping = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _NO_RESERVE)
+    try:
+        mapping = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _NO_RESERVE)
+    except OSError:
+        raise MemoryError(f"Unable to map {size:,} bytes") from None
     if hasattr(mmap, "MADV_NOHUGEPAGE"):
         mapping.madvise(mmap.MADV_NOHUGEPAGE)
     return np.frombuffer(mapping, dtype)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
+from workbench.backends.interpreter.costs import with_local_memory
 from workbench.backends.interpreter.decoding import Decoder, Step, Unsupported
 from workbench.backends.interpreter.flow import BasicBlock, Call, Routine, arrange
 from workbench.backends.interpreter.instructions import library
@@ -113,7 +114,9 @@ class _Translator:
     def finish(self) -> Routine:
         self._fall_into(self._labelled[len(self._function.instructions)])
         self._block.exits = self._is_kernel
-        arrange(self._routine.entry)
+        arrange(entry := self._routine.entry)
+        if self._is_kernel:
+            entry.cost = with_local_memory(entry.cost, self._function)
         return self._routine
 
     def _add_unpredicated(self, decoder: Decoder) -> None:

@@ -15,6 +15,7 @@ from workbench.frontends.cuda.unit import Unit, prepare
 from workbench.ptx.code import DeviceCode
 from workbench.runtime.compiled_module import CompiledModule
 from workbench.runtime.entry import Entry
+from workbench.runtime.memory_limits import require_variables_fit
 
 
 class CompiledUnit(CompiledModule):
@@ -22,6 +23,7 @@ class CompiledUnit(CompiledModule):
 
     def __init__(self, unit: Unit, home: Target) -> None:
         self.unit, self.build = unit, Build(unit, home.card.capability)
+        require_variables_fit(self.build.code, home)
         super().__init__(partial(_code_for, self.build), cuda_language(self.build.code), home)
 
     def instantiate(self, instance: str) -> Entry:

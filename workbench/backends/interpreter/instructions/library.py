@@ -44,8 +44,13 @@ def read_string(read: Peek, address: int) -> str:
 
 def printed_by(read: Peek, template: int, values: int) -> str:
     """What one thread's printf prints, given the addresses of its format and its arguments."""
-    packed = read(values, _MOST_ARGUMENT_BYTES)
-    return _format_printf(read_string(read, template), packed, partial(read_string, read))
+    return _printed(read, read_string(read, template), values)
+
+
+def _printed(read: Peek, template: str, values: int) -> str:
+    if "%" not in template:
+        return template
+    return _format_printf(template, read(values, _MOST_ARGUMENT_BYTES), partial(read_string, read))
 
 
 def _printf(decoder: Decoder, arguments: list[Operand]) -> Step:
@@ -53,13 +58,22 @@ def _printf(decoder: Decoder, arguments: list[Operand]) -> Step:
 
     def step(group: Group) -> None:
         session = group.batch.session
+        if session.printed_length > MAX_PRINTED:
+            return
+        formats: dict[int, str] = {}
         calls = zip(read_templates(group), read_values(group), strict=True)
-        for position, (template, values) in enumerate(calls):
-            if session.printed_length > MAX_PRINTED:
-                return
-            text = printed_by(partial(peek, group, position), template, values)
-            session.printed.append(text)
-            session.printed_length += len(text)
+        for position, (address, values) in enumerate(calls):
+            read = partial(peek, group, position)
+            if (template := formats.get(address)) is None:
+                template = read_string(read, address)
+                # In any other space, each thread or block has text of its own at that address.
+                if (region := session.memory.region_at(address)) and region.space == "global":
+                    formats[address] = template
+            if text := _printed(read, template, values):
+                session.printed.append(text)
+                session.printed_length += len(text)
+                if session.printed_length > MAX_PRINTED:
+                    return
 
     return step
 
