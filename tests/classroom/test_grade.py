@@ -168,11 +168,11 @@ def test_a_hostile_answer_costs_only_itself(tmp_path):
     assert ("the_secret" in page("feedback/reader"), trace.exists()) == (False, False)
 
 
-def test_a_wall_clock_cap_is_not_a_zero_and_is_tried_again():
+def test_a_cap_on_time_is_not_a_zero_and_is_tried_again():
     slow = RIGHT.replace("if (i < n)", "for (int k = 0; k < 99999; ++k) y[0] += 1;")
     grade({"ana/square.cu": f"#include <cub/cub.cuh>\n{slow}"}, "--time-limit", 1)
     assert grades_in(Path("out"))["ana"]["total"] == "ungraded"
-    assert "stopped after 1 s" in page("feedback/ana")
+    assert "stopped after 1 s of CPU time" in page("feedback/ana")
     assert "1 answer judged" in grade({})
     assert grades_in(Path("out"))["ana"]["total"] == "0"
 

@@ -25,7 +25,8 @@ FORMAT = 1
 _SCRIPTS = Path(__file__).parent / "scripts"
 _SETTINGS = "assignment.json"
 # Gradescope's defaults are 768 MB and ten minutes on half a CPU, and to overrun either scores 0.
-_CAPS = Caps(seconds=75, mebibytes=320)
+# So here the wall clock must count too. It can only leave an answer ungraded, never lower a score.
+_CAPS = Caps(seconds=75, mebibytes=320, deadline=120)
 _LAST_START_SECONDS = 420
 
 

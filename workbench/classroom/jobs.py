@@ -10,10 +10,14 @@ from workbench.toolkit.discovery import find_toolkit
 
 @dataclass(frozen=True)
 class Caps:
-    """Limits on one answer: wall-clock seconds, and memory above an idle worker's."""
+    """Limits on one answer: seconds of CPU time, and memory above an idle worker's.
+
+    `deadline` is in seconds of the wall clock, for a host that has such a limit of its own.
+    """
 
     seconds: float
     mebibytes: int
+    deadline: float | None = None
 
 
 @dataclass(frozen=True)

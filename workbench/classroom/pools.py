@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
@@ -23,6 +24,8 @@ Outcomes = Callable[[Iterable[GradingJob]], Iterator[tuple[GradingJob, Result]]]
 _WORKER = "workbench.classroom.worker"
 # Restarting now and then keeps a worker's memory from creeping up to its cap.
 _JOBS_PER_PROCESS = 50
+# A worker that is blocked uses no CPU time. It is ended after this many times its cap.
+_DEADLINE_IN_CAPS = 30
 _CONNECTING_SECONDS = 20
 _POLL_SECONDS = 0.2
 _LOCK = threading.Lock()
@@ -33,11 +36,16 @@ def _in_worker(function: str, *arguments: Any) -> Any:
     return getattr(import_module(_WORKER), function)(*arguments)
 
 
+def _stopped(after: str) -> Result:
+    return Result(ungraded=f"It was stopped after {after}.", advice="--time-limit raises that cap.")
+
+
 class _Worker:
     """One process in a pool of its own, so that its death loses no other job."""
 
     def __init__(self, caps: Caps) -> None:
         self._caps = caps
+        self._deadline = caps.deadline or _DEADLINE_IN_CAPS * caps.seconds
         self._pool: ProcessPool | None = None
         self._is_closed = False
 
@@ -48,12 +56,13 @@ class _Worker:
             try:
                 return self._awaited(job)
             except TimeoutError:
-                reason = f"It was stopped after {caps.seconds:g} s."
-                return Result(ungraded=reason, advice="--time-limit raises that cap.")
+                return _stopped(f"{self._deadline:g} s")
             except MemoryError:
                 reason = f"It needed over {caps.mebibytes} MiB."
                 result = Result(ungraded=reason, advice=more_memory)
             except ProcessExpired as error:
+                if error.exitcode == -signal.SIGPROF:
+                    return _stopped(f"{caps.seconds:g} s of CPU time")
                 result = grader_fault(
                     f"The worker died (status {error.exitcode}), perhaps for want of more than "
                     f"{caps.mebibytes} MiB. {more_memory}"
@@ -64,7 +73,8 @@ class _Worker:
         return result
 
     def _awaited(self, job: GradingJob) -> Result:
-        future = self._started().schedule(_in_worker, ["grade", job], {}, self._caps.seconds)
+        arguments = ["grade_within", job, self._caps.seconds]
+        future = self._started().schedule(_in_worker, arguments, {}, self._deadline)
         # Poll, because a pool stopped by Ctrl-C never completes its current future.
         while not futures.wait([future], _POLL_SECONDS).done:
             if self._is_closed:

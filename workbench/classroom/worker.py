@@ -27,6 +27,7 @@ _NO_MEMORY = re.compile(
 def start(caps: Caps) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
     torch.set_num_threads(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     versions()  # Loads the compiler, before the cap.
@@ -46,6 +47,15 @@ def _end_with_parent() -> None:
     if parent := parent_process():
         connection.wait([parent.sentinel])
         os._exit(1)
+
+
+def grade_within(job: GradingJob, seconds: float) -> Result:
+    """After that much CPU time SIGPROF ends the process, even inside the compiler."""
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        return grade(job)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def grade(job: GradingJob) -> Result:
