@@ -1,9 +1,11 @@
 """Whole programs: their results, their bugs, and the ways in which they end."""
 
+import itertools
 import re
 import resource
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,8 +18,10 @@ from workbench.core.sources import SourceFile
 from workbench.hostcode.building.options import sort_options
 from workbench.hostcode.building.sources import Sources
 from workbench.hostcode.building.toolchain import find_nvcc
+from workbench.hostcode.device import runners
 from workbench.hostcode.programs.process import ProgramSettings
 from workbench.hostcode.programs.running import HostProgram
+from workbench.runtime.records import SIMULATOR, LaunchRecord
 
 pytestmark = pytest.mark.slow
 PROGRAMS = DATA / "programs"
@@ -300,6 +304,8 @@ ENDINGS = {
     "flood of errors": ('for (;;) fputs("again and again and again", stderr);', "more than 1 MiB"),
     "loop": ("\nfor (;;) argc++;", "line 4: .*still running after 1 s"),
     "sleep": ('system("sleep 1000");', "still running after 1 s"),
+    "short sleeps": ('for (;;) { system("sleep 0.01"); puts("awake"); }', "still running after 1 s"),
+    "busy child": ('system("while :; do :; done");', "still running after 1 s"),
     "loop of calls": ("\nfor (;;) cudaDeviceSynchronize();", "line 4: .*still running after 1 s"),
 }  # fmt: skip
 
@@ -316,6 +322,88 @@ def test_a_bad_ending_gets_a_clear_message(run, name):
         "flood of errors",
     )
     assert len(ran.out + ran.notes) < 1.1 * 2**20
+
+
+NOTHING = "__global__ void k() {}"
+
+
+def test_an_endless_loop_of_launches_is_stopped(run):
+    ran = run(in_main("\nwhile (true) k<<<1, 1>>>();", NOTHING), timeout=0.3)
+    assert re.search("line 4: .*still running after 0.3 s", str(ran.error))
+
+
+def test_a_timing_loop_is_not_stopped_however_long_its_launches_take(run, monkeypatch):
+    spent = [0]
+
+    def costly(entry, shape, *_):
+        spent[0] += 60
+        return LaunchRecord(kernel=entry.name, shape=shape, ran_on=SIMULATOR)
+
+    monkeypatch.setattr(runners, "launch", costly)
+    for name in ("monotonic", "thread_time"):
+        clock = getattr(time, name)
+        monkeypatch.setattr(time, name, lambda clock=clock: clock() + spent[0])
+    loop = "for (int i = 0; i < 10000; i++) { k<<<1, 1>>>(); cudaDeviceSynchronize(); }"
+    assert (run(in_main(loop, NOTHING)).error, spent) == (None, [600_000])
+
+
+def test_waiting_for_a_core_counts_against_neither_the_compiler_nor_the_program(run, monkeypatch):
+    hours, clock = itertools.count(0, 3600), time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + next(hours))
+    ran = run(in_main('while (clock() < CLOCKS_PER_SEC / 5); puts("done");'))
+    assert (ran.error, ran.out) == (None, "done\n")
+
+
+def test_a_loop_sees_each_change_in_its_arguments_and_its_memory(run, device):
+    above = "__global__ void add(int* x, int k) { *x += k; }"
+    body = """int *a, *b, h[2]; cudaMalloc(&a, 8); cudaMalloc(&b, 8); cudaMemset(a, 0, 8); cudaMemset(b, 0, 8);
+        for (int k = 1; k <= 8; k++) { add<<<1, 1>>>(a + (k > 6), k); std::swap(a, b); }
+        cudaMemcpy(h, a, 8, cudaMemcpyDeviceToHost); printf("%d %d\\n", h[0], h[1]);
+        for (int k = 0; k < 2; k++) { add<<<1, 1>>>(a, 1); cudaFree(a); }"""
+    ran = run(in_main(body, above), device)
+    assert ran.out == "9 7\n"
+    assert re.match("line 6: .*which was freed on line 6", str(ran.error))
+
+
+def test_checks_after_launches_see_what_only_a_later_launch_does(run, device):
+    above = '__global__ void k(int* x, int i) { if (i == 2) printf("two "); if (i == 5) x[9] = 1; }'
+    body = """int* x; cudaMalloc(&x, 4);
+        for (int i = 0; i < 6; i++) {
+            k<<<1, i == 3 ? 2000 : 1>>>(x, i);
+            int peeked = cudaPeekAtLastError(), last = cudaGetLastError(), waited = cudaDeviceSynchronize();
+            printf("%d,%d,%d ", peeked, last, waited);
+        }"""
+    ran = run(in_main(body, above), device)
+    assert ran.out.split() == ["0,0,0", "0,0,0", "two", "0,0,0", "9,9,0", "0,0,0", "0,0,700"]
+
+
+def test_a_repeated_wait_still_counts_for_events(run):
+    body = """cudaEvent_t a, b; cudaEventCreate(&a); cudaEventCreate(&b); float ms; cudaDeviceSynchronize();
+        cudaEventRecord(a); k<<<1, 1>>>(); cudaEventRecord(b); WAIT; cudaEventElapsedTime(&ms, a, b);"""
+    for wait in ("cudaDeviceSynchronize()", ""):
+        ran = run(in_main(body.replace("WAIT", wait), NOTHING))
+        assert ("nothing has waited" in ran.notes) == (not wait)
+
+
+def test_arguments_too_long_to_go_with_their_launch_arrive(run):
+    above = (
+        'struct Many { int x[300]; }; __global__ void k(Many many) { printf("%d", many.x[299]); }'
+    )
+    ran = run(in_main("Many m{}; m.x[299] = 7; k<<<1, 1>>>(m); cudaDeviceSynchronize();", above))
+    assert (ran.error, ran.out) == (None, "7\n")
+
+
+def test_host_code_is_optimised_unless_that_is_refused_or_unsafe(run):
+    body = '#ifdef __OPTIMIZE__\nputs("optimised");\n#endif'
+    assert run(in_main(body)).out == "optimised\n"
+    assert run(in_main(body), options=["-O0"]).out == ""
+    assert run(in_main(body, "int lacks_return() {}")).out == ""
+
+
+def test_a_static_managed_variable_is_not_optimised_away(run):
+    above = "static __managed__ int x = 1; __global__ void k() { x += 2; }"
+    ran = run(in_main('k<<<1, 1>>>(); cudaDeviceSynchronize(); printf("%d", x);', above))
+    assert (ran.error, ran.out) == (None, "3\n")
 
 
 def test_a_program_does_not_inherit_a_lifted_stack_limit(run):

@@ -13,10 +13,12 @@ from pathlib import Path
 
 from workbench.core.errors import CompileError, SetupError
 from workbench.core.progress import Progress
+from workbench.hostcode.building.process_clock import ProcessClock
 
 COMPILER_FIX = "sudo apt install g++"
 MOST_SECONDS = 600
 _POLL_SECONDS = 0.01
+_POLLS_IN_A_SAMPLE = 10
 _MOST_LOG_BYTES = 1 << 20
 
 
@@ -65,7 +67,6 @@ def run_tools(
     commands: Sequence[Sequence[str]], folder: Path, progress: Progress, is_verbose: bool
 ) -> str:
     """Runs the commands in parallel, and returns their output. Raises ToolFailed."""
-    deadline = time.monotonic() + MOST_SECONDS
     with contextlib.ExitStack() as stack:
         running = []
         for command in commands:
@@ -83,16 +84,27 @@ def run_tools(
             )
             stack.callback(end_group, process)
             running.append((process, log))
-        while any(process.poll() is None for process, _ in running):
-            if time.monotonic() > deadline:
-                raise CompileError(f"The compiler was stopped at its limit of {MOST_SECONDS} s.")
-            time.sleep(_POLL_SECONDS)
-            progress.show()
+        _wait_for([process for process, _ in running], progress)
         printed = b"".join(os.pread(log.fileno(), _MOST_LOG_BYTES, 0) for _, log in running)
         text = printed.decode(errors="replace")
         if any(process.returncode for process, _ in running):
             raise ToolFailed(text)
         return text
+
+
+def _wait_for(processes: Sequence["subprocess.Popen[bytes]"], progress: Progress) -> None:
+    clocks, polls = {process: ProcessClock(process.pid) for process in processes}, 0
+    while running := [clock for process, clock in clocks.items() if process.poll() is None]:
+        time.sleep(_POLL_SECONDS)
+        progress.show()
+        polls += 1
+        if polls % _POLLS_IN_A_SAMPLE:
+            continue
+        for clock in running:
+            if clock.sample():
+                clock.add_idle(_POLLS_IN_A_SAMPLE * _POLL_SECONDS)
+            if clock.seconds > MOST_SECONDS:
+                raise CompileError(f"The compiler was stopped at its limit of {MOST_SECONDS} s.")
 
 
 def end_group(process: "subprocess.Popen[bytes]") -> None:

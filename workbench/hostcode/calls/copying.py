@@ -29,9 +29,13 @@ def _timed(context: Context) -> Iterator[None]:
 def _copy(context: Context, destination: Operand, source: Operand, nbytes: int) -> None:
     may_be_unwritten = bool(source.allocation and source.allocation.contents.may_be_unwritten)
     if destination.allocation:
-        destination.allocation.written(0 if may_be_unwritten else nbytes)
+        context.memory.note_written(destination.allocation, 0 if may_be_unwritten else nbytes)
     if source.allocation and destination.side == "Device":
         storage.copy(destination.part(0, nbytes), source.part(0, nbytes))
+        return
+    target = destination.allocation
+    if target and not source.allocation and not target.contents.device.is_gpu:
+        context.host.read_into(source.address, destination.part(0, nbytes).host_bytes())
         return
     unwritten, first = 0, 0
     for offset in range(0, nbytes, _CHUNK_BYTES):
@@ -139,7 +143,7 @@ def memset(context: Context, address: int, value: int, nbytes: int) -> None:
     started = time.perf_counter()
     storage.fill(destination.part(0, nbytes), value % 256)
     context.timeline.seconds += time.perf_counter() - started
-    destination.allocation.written(nbytes)
+    context.memory.note_written(destination.allocation, nbytes)
 
 
 @call("cudaMemsetAsync")

@@ -7,11 +7,13 @@ from workbench.core.dialects import EXTENSION
 from workbench.core.errors import LaunchError
 from workbench.core.findings import Index3
 from workbench.hostcode.calls.table import call
-from workbench.hostcode.device.binding import ArgumentBinding
+from workbench.hostcode.device.channel import ATTACHED_BYTES
 from workbench.hostcode.device.context import Context
 from workbench.hostcode.device.problems import Code, FailedLaunch, FatalError
 from workbench.runtime.entry import Entry
 from workbench.runtime.shapes import parse_shape, require_fit
+
+_MOST_SHAPES_KEPT = 1024
 
 
 @call("launch")
@@ -29,13 +31,14 @@ def launch(
     data: int,
     nbytes: int,
 ) -> None:
-    packed = context.host.read(data, nbytes).tobytes()
+    is_attached = nbytes <= ATTACHED_BYTES
+    packed = context.attached[:nbytes] if is_attached else context.host.read(data, nbytes).tobytes()
     grid, block = (grid_x, grid_y, grid_z), (block_x, block_y, block_z)
     entry, timeline = context.kernels.entry_at(marker), context.timeline
     timeline.require_stream(stream)
     if timeline.fault:
         return
-    binding = ArgumentBinding(entry, packed, context.memory, context.variables)
+    binding = context.bindings.bind(entry, packed)
     try:
         shape = _shape(context, entry, grid, block, shared_bytes)
     except FailedLaunch as failure:
@@ -49,7 +52,7 @@ def launch(
     timeline.is_running = True
     for allocation in binding.writable:
         allocation.is_touched = True
-    if any(allocation.is_mapped for allocation in binding.writable):
+    if binding.has_mapped:
         for allocation in binding.written(context.kernels.writes(entry, context.target)):
             if allocation.is_mapped:
                 timeline.hold(allocation, entry.name, range(allocation.address, allocation.end))
@@ -74,6 +77,17 @@ def unconfigured_launch(context: Context, marker: int) -> None:
 
 
 def _shape(context: Context, entry: Entry, grid: Index3, block: Index3, shared: int) -> LaunchShape:
+    key = entry, grid, block, shared, context.opted_in.get(entry)
+    if (shape := context.shapes.get(key)) is None:
+        if len(context.shapes) >= _MOST_SHAPES_KEPT:
+            context.shapes.clear()
+        shape = context.shapes[key] = _checked_shape(context, entry, grid, block, shared)
+    return shape
+
+
+def _checked_shape(
+    context: Context, entry: Entry, grid: Index3, block: Index3, shared: int
+) -> LaunchShape:
     code, heading = Code.INVALID_CONFIGURATION, f"the launch of {entry.name} failed"
     try:
         shape = parse_shape(heading, (_as_written(grid), _as_written(block), shared), EXTENSION)

@@ -51,7 +51,7 @@ def memcpy_from_symbol(
         require_direction(kind, "Device", destination.side)
         destination.write(0, as_bytes(context.variables.read(variable)[offset:][:nbytes]))
         if destination.allocation:
-            destination.allocation.written(nbytes)
+            context.memory.note_written(destination.allocation, nbytes)
     return status
 
 

@@ -29,6 +29,7 @@ def serve(context: Context, request: ApiRequest) -> int:
     if timeline.sticky_error and not works_after_fault:
         return timeline.sticky_error
     context.function, context.frames = request.name, request.frames
+    context.attached = request.attached
     timeline.catch_up(request.host_seconds)
     try:
         arguments = request.arguments[: function.__code__.co_argcount - 1]

@@ -2,22 +2,22 @@
 
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from workbench.backends.interpreter.arguments import Writes
 from workbench.backends.interpreter.memory import numbered_start
 from workbench.core.buffers import ALLOCATION_ALIGNMENT, Buffer, Packed, Reference
-from workbench.core.datatypes import Array, CType, Pointer, Struct, holds_pointers
+from workbench.core.datatypes import CType, Pointer
 from workbench.core.target import Target
 from workbench.hostcode.device import storage, stored_pointers
-from workbench.hostcode.device.memory import Allocation, DeviceMemory
+from workbench.hostcode.device.memory import Allocation, DeviceMemory, MemoryKind
+from workbench.hostcode.device.parameters import ParameterLayout, PointerSlot
 from workbench.hostcode.device.problems import FatalError
 from workbench.hostcode.device.variables import Variables
 from workbench.runtime.arguments import Arguments, on_one_device
 from workbench.runtime.entry import Entry
 
-_SIZE = struct.Struct("<Q")
+_ADDRESS = struct.Struct("<Q")
 
 
 class ArgumentBinding:
@@ -27,31 +27,45 @@ class ArgumentBinding:
     """
 
     def __init__(
-        self, entry: Entry, data: bytes, memory: DeviceMemory, variables: Variables
+        self,
+        entry: Entry,
+        layout: ParameterLayout,
+        values: list[bytearray],
+        memory: DeviceMemory,
+        variables: Variables,
     ) -> None:
-        self.entry, signature = entry, entry.signature
+        self.entry = entry
         self._memory, self._variables = memory, variables
         self.reached: dict[tuple[int, int], tuple[Allocation, Buffer]] = {}
         self.writable: set[Allocation] = set()
         self.named: list[tuple[int, Reference, Allocation]] = []
         self.suspects: list[FatalError] = []
+        self.has_mapped = False
         self._tables: dict[Allocation, Buffer] = {}
-        packed = [Packed(bytearray(raw)) for raw in _split(data)]
-        pairs = zip(signature.parameters, packed, strict=True)
-        for position, (parameter, argument) in enumerate(pairs):
-            if len(argument.data) != parameter.type.size:
-                raise FatalError(
-                    f"{signature.name}: `{parameter}` cannot be passed from host code",
-                    "A struct must have the same fields on both sides, whatever __CUDA_ARCH__ is.",
-                )
-            for offset, name, pointer in _pointers(parameter.type, 0, parameter.name):
-                self._bind(position, argument, offset, name, pointer)
-        self.arguments: Arguments = on_one_device(signature.name, packed)
+        packed = [Packed(value, []) for value in values]
+        for slot in layout.pointers:
+            self._bind(slot, packed[slot.position])
+        self.arguments: Arguments = on_one_device(entry.name, packed)
 
-    def _bind(
-        self, position: int, packed: Packed, offset: int, name: str, pointer: Pointer
-    ) -> None:
-        (address,) = _SIZE.unpack_from(packed.data, offset)
+    @property
+    def is_reusable(self) -> bool:
+        """Whether it depends only on the arguments' pointers and on the table of allocations."""
+        has_tensor = any(own.kind is MemoryKind.TENSOR for own, _ in self.reached.values())
+        # With no memory, its device is the current one, which can change.
+        return bool(self.reached) and not (self._tables or self.suspects or has_tensor)
+
+    def with_values(self, values: list[bytearray]) -> "ArgumentBinding":
+        """For other arguments that have the same pointers."""
+        old, new = self.arguments, object.__new__(ArgumentBinding)
+        pairs = zip(values, old.packed, strict=True)
+        packed = [Packed(value, argument.references) for value, argument in pairs]
+        # copy.copy would take longer than all the rest.
+        vars(new).update(vars(self), arguments=Arguments(packed, old.buffers, old.device))
+        return new
+
+    def _bind(self, slot: PointerSlot, packed: Packed) -> None:
+        position, offset, name, pointer, leads_to_pointers = slot
+        (address,) = _ADDRESS.unpack_from(packed.data, offset)
         allocation = self._memory.find(address) if address else None
         if allocation is None or allocation.freed is not None:
             if address:
@@ -69,7 +83,8 @@ class ArgumentBinding:
         allocation, buffer = self._reach(allocation, pointer)
         packed.references.append(Reference(offset, buffer, name, pointer, displacement))
         self.named.append((position, packed.references[-1], allocation))
-        self._follow(packed, allocation, buffer, name, pointer.target)
+        if leads_to_pointers:
+            self._follow(packed, allocation, buffer, name, pointer.target)
 
     def _bad_pointer(self, name: str, address: int, freed: Allocation | None) -> FatalError:
         subject = f"{self.entry.name} is given, for `{name}`,"
@@ -90,22 +105,25 @@ class ArgumentBinding:
         )
 
     def _reach(self, allocation: Allocation, pointer: Pointer) -> tuple[Allocation, Buffer]:
-        key = allocation.address, allocation.nbytes
-        if key not in self.reached:
-            buffer, device = allocation.contents, self._memory.device
-            if allocation.is_mapped and device.is_gpu:
-                try:
-                    buffer = allocation.gpu_copy or storage.allocate(buffer.nbytes, device)
-                except MemoryError:
-                    raise FatalError(
-                        f"the GPU has no room for {self._memory.describe(allocation)}",
-                        "Here it must fit whole. Use smaller arrays.",
-                    ) from None
-                allocation.gpu_copy = buffer
-            self.reached[key] = allocation, replace(buffer, window=len(self.reached) + 1)
+        key = allocation.address, allocation.contents.nbytes
+        if (found := self.reached.get(key)) is None:
+            if allocation.is_mapped:
+                self.has_mapped = True
+                if self._memory.device.is_gpu and not allocation.gpu_copy:
+                    allocation.gpu_copy = self._room_on_the_gpu(allocation)
+            found = self.reached[key] = allocation, allocation.in_window(len(self.reached) + 1)
         if not pointer.const:
-            self.writable.add(self.reached[key][0])
-        return self.reached[key]
+            self.writable.add(found[0])
+        return found
+
+    def _room_on_the_gpu(self, allocation: Allocation) -> Buffer:
+        try:
+            return storage.allocate(allocation.nbytes, self._memory.device)
+        except MemoryError:
+            raise FatalError(
+                f"the GPU has no room for {self._memory.describe(allocation)}",
+                "Here it must fit whole. Use smaller arrays.",
+            ) from None
 
     def _follow(
         self, packed: Packed, first: Allocation, buffer: Buffer, name: str, ctype: CType
@@ -130,9 +148,12 @@ class ArgumentBinding:
                     packed.references.append(Reference(None, target, label, pointer))
                 waiting.append((found, target, label, depth - 1, pointer.target))
 
-    @contextmanager
-    def staged(self) -> Iterator[None]:
+    def staged(self) -> AbstractContextManager[None]:
         """Copies managed and pinned memory to the GPU, and back."""
+        return self._staged() if self.has_mapped else nullcontext()
+
+    @contextmanager
+    def _staged(self) -> Iterator[None]:
         staged = [pair for pair in self.reached.values() if pair[0].gpu_copy]
         for allocation, gpu_copy in staged:
             storage.copy(gpu_copy, allocation.contents)
@@ -141,10 +162,12 @@ class ArgumentBinding:
             if allocation in self.writable:
                 storage.copy(allocation.contents, gpu_copy)
 
-    @contextmanager
-    def relocated(self, is_simulated: bool) -> Iterator[None]:
+    def relocated(self, is_simulated: bool) -> AbstractContextManager[None]:
         """Rewrites pointers stored in device memory to the kernel's addresses, and back."""
+        return self._relocated(is_simulated) if self._tables else nullcontext()
 
+    @contextmanager
+    def _relocated(self, is_simulated: bool) -> Iterator[None]:
         def kernel_address(buffer: Buffer) -> int:
             misalignment = buffer.offset_in_allocation % ALLOCATION_ALIGNMENT
             return numbered_start(buffer.window) + misalignment if is_simulated else buffer.address
@@ -184,24 +207,3 @@ class ArgumentBinding:
         if writes.untraced:
             return self.writable
         return {target for position, to, target in self.named if writes.may_reach(position, to)}
-
-
-def _split(data: bytes) -> Iterator[bytes]:
-    position = 0
-    while position < len(data):
-        start = position + _SIZE.size
-        position = start + _SIZE.unpack_from(data, position)[0]
-        yield data[start:position]
-
-
-def _pointers(ctype: CType, offset: int, name: str) -> Iterator[tuple[int, str, Pointer]]:
-    if isinstance(ctype, Pointer):
-        # The learner never wrote the name of an accessor's field.
-        yield offset, name.removesuffix(".data_"), ctype
-    elif isinstance(ctype, Struct):
-        for member in ctype.fields:
-            yield from _pointers(member.type, offset + member.offset, f"{name}.{member.name}")
-    elif isinstance(ctype, Array) and holds_pointers(ctype):
-        for index in range(ctype.length):
-            at = offset + index * ctype.element.size
-            yield from _pointers(ctype.element, at, f"{name}[{index}]")

@@ -1,6 +1,8 @@
 """The requests that host code sends to Python. workbench_channel.h has the same layout."""
 
 import struct
+from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -8,8 +10,9 @@ import numpy as np
 from workbench.core.buffers import Buffer, HostBytes
 from workbench.hostcode.building.binaries import Binary
 
-_ARGUMENTS, _FRAMES = 12, 24
-REQUEST = struct.Struct(f"<48s{_ARGUMENTS}q{_FRAMES}Qd")
+_ARGUMENTS, _FRAMES, ATTACHED_BYTES = 12, 24, 256
+_STACK = struct.Struct(f"<{_FRAMES}Q")
+REQUEST = struct.Struct(f"<48s{_ARGUMENTS}q{_STACK.size}sdq{ATTACHED_BYTES}s")
 # The result that tells host code to go no further.
 ABANDON = -1
 UNKNOWN_ROOM = -1
@@ -18,20 +21,38 @@ UNKNOWN_ROOM = -1
 Frames = tuple[int, ...]
 
 
+class LocalAnswers(IntEnum):
+    """The calls that would only succeed until a program's next request, so that it need not ask."""
+
+    NONE = 0
+    ERRORS = 1
+    ERRORS_AND_WAITS = 2
+
+
 class ApiRequest(NamedTuple):
-    """`host_seconds` is how long the host code has run, not counting its waits for answers."""
+    """`host_seconds` is how long the host code has run, not counting its waits for answers.
+
+    `has_waited` if it has answered a cudaDeviceSynchronize by itself since its last request.
+    `attached` starts with a launch's packed arguments, if they fit.
+    """
 
     name: str
     arguments: tuple[int, ...]
     frames: Frames
     host_seconds: float
+    has_waited: bool
+    attached: bytes
 
 
 def unpack_request(data: bytes) -> ApiRequest:
-    name, *numbers, seconds = REQUEST.unpack(data)
-    frames = tuple(filter(None, numbers[_ARGUMENTS:]))
-    text = name.rstrip(b"\0").decode(errors="replace")
-    return ApiRequest(text, tuple(numbers[:_ARGUMENTS]), frames, seconds)
+    fields = REQUEST.unpack(data)
+    name, frames = _call_site(fields[0], fields[-4])
+    return ApiRequest(name, fields[1:-4], frames, *fields[-3:])
+
+
+@lru_cache(maxsize=256)
+def _call_site(name: bytes, stack: bytes) -> tuple[str, Frames]:
+    return name.rstrip(b"\0").decode(errors="replace"), tuple(filter(None, _STACK.unpack(stack)))
 
 
 class Host(Protocol):
@@ -43,6 +64,8 @@ class Host(Protocol):
     margin: int = 0
 
     def read(self, address: int, nbytes: int) -> HostBytes: ...
+
+    def read_into(self, address: int, data: HostBytes) -> None: ...
 
     def write(self, address: int, data: HostBytes) -> None: ...
 

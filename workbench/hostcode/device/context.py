@@ -10,7 +10,8 @@ from workbench.core.target import Target
 from workbench.frontends.cuda.compiled_unit import CompiledUnit
 from workbench.hostcode.building.texts import Texts
 from workbench.hostcode.device.binding import ArgumentBinding
-from workbench.hostcode.device.channel import Frames, Host, as_bytes
+from workbench.hostcode.device.bindings import Bindings
+from workbench.hostcode.device.channel import Frames, Host, LocalAnswers, as_bytes
 from workbench.hostcode.device.kernels import Kernels
 from workbench.hostcode.device.memory import DeviceMemory
 from workbench.hostcode.device.problems import ApiError, Code, FatalError, Lines, Problems
@@ -29,7 +30,7 @@ class Runner(Protocol):
 
 @dataclass
 class Context:
-    """`function` and `frames` are the name and call stack of the call that is being served."""
+    """`function`, `frames` and `attached` are those of the request that is being served."""
 
     compiled: CompiledUnit
     texts: Texts
@@ -38,11 +39,14 @@ class Context:
     target: Target
     function: str = ""
     frames: Frames = ()
+    attached: bytes = b""
     last_error: Code = Code.SUCCESS
     findings: list[Finding] = field(default_factory=list)
     # Each kernel's limit of dynamic shared memory, if cudaFuncSetAttribute has set one.
     opted_in: dict[Entry, int] = field(default_factory=dict)
     limits: dict[int, int] = field(default_factory=dict)
+    # The configurations that have passed a launch's checks, since a loop repeats them.
+    shapes: dict[tuple[object, ...], LaunchShape] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.lines = Lines(self.texts, self.host)
@@ -50,12 +54,23 @@ class Context:
         self.memory = DeviceMemory(self.host, self.lines, self.target.device)
         self.kernels = Kernels(self.compiled, self.host)
         self.variables = Variables(self.compiled, self.host)
+        self.bindings = Bindings(self.memory, self.variables)
         self.timeline = Timeline(self.host)
 
     @property
     def has_errors(self) -> bool:
         """After an error, unwritten memory is only a consequence, and is not reported."""
         return bool(self.problems.errors) or any(f.severity == "error" for f in self.findings)
+
+    @property
+    def local_answers(self) -> LocalAnswers:
+        timeline = self.timeline
+        if self.last_error or timeline.fault:
+            return LocalAnswers.NONE
+        # The first wait must be seen, even if no request follows it.
+        if timeline.printed or timeline.in_use or not timeline.waits:
+            return LocalAnswers.ERRORS
+        return LocalAnswers.ERRORS_AND_WAITS
 
     def dynamic_shared_limit(self, entry: Entry) -> int:
         static = entry.resources(self.target).shared_bytes

@@ -23,9 +23,10 @@ class Kernels:
     def __init__(self, compiled: CompiledUnit, host: Host) -> None:
         self._compiled, self._host = compiled, host
         self._entry = cache(self._find_entry)
+        self.entry_at = cache(self._entry_at)
         self.writes = cache(_writes)
 
-    def entry_at(self, address: int) -> Entry:
+    def _entry_at(self, address: int) -> Entry:
         """The address is that of a stub, or of its marker."""
         symbol, _ = self._host.binary.symbol_at(address - self._host.base)
         return self._entry(symbol.removesuffix(f"::{MARKER}").removeprefix("void "))

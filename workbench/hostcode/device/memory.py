@@ -2,7 +2,8 @@
 
 import os
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from operator import attrgetter
 
@@ -42,6 +43,7 @@ class Allocation:
     freed: Frames | None = None
     gpu_copy: Buffer | None = None
     is_touched: bool = False
+    _in_windows: dict[int, Buffer] = field(default_factory=dict)
 
     @property
     def nbytes(self) -> int:
@@ -49,19 +51,25 @@ class Allocation:
 
     @property
     def end(self) -> int:
-        return self.address + self.nbytes
+        return self.address + self.contents.nbytes
 
     @property
     def is_mapped(self) -> bool:
         return self.kind in _MAPPED
 
-    def drop(self) -> None:
-        self.contents, self.gpu_copy = replace(self.contents, owner=None), None
+    def in_window(self, window: int) -> Buffer:
+        """The memory as a kernel gets it. It is kept, since a loop of launches asks again."""
+        if window not in self._in_windows:
+            self._in_windows[window] = replace(self.gpu_copy or self.contents, window=window)
+        return self._in_windows[window]
 
-    def written(self, nbytes: int) -> None:
-        self.is_touched = True
-        if nbytes == self.nbytes:
-            self.contents = replace(self.contents, may_be_unwritten=False)
+    def become(self, contents: Buffer) -> None:
+        self.contents = contents
+        self._in_windows.clear()
+
+    def drop(self) -> None:
+        self.become(replace(self.contents, owner=None))
+        self.gpu_copy = None
 
 
 class DeviceMemory:
@@ -69,6 +77,8 @@ class DeviceMemory:
         self._host, self._lines, self.device = host, lines, device
         self._allocations: list[Allocation] = []  # Sorted by address.
         self._host_bytes_free = _host_limit()
+        # Called whenever what a pointer leads to has changed.
+        self.on_change: Callable[[], None] = lambda: None
 
     def free_and_total(self) -> tuple[int, int]:
         if not self.device.is_gpu:
@@ -105,6 +115,7 @@ class DeviceMemory:
         first = bisect_left(self._allocations, address, key=_ADDRESS)
         last = bisect_left(self._allocations, allocation.end, key=_ADDRESS)
         self._allocations[first:last] = [allocation]
+        self.on_change()
         return allocation
 
     def free(self, allocation: Allocation, frames: Frames) -> None:
@@ -114,11 +125,19 @@ class DeviceMemory:
             self._host_bytes_free += allocation.nbytes
         allocation.freed = frames
         allocation.drop()
+        self.on_change()
+
+    def note_written(self, allocation: Allocation, nbytes: int) -> None:
+        allocation.is_touched = True
+        if nbytes == allocation.nbytes and allocation.contents.may_be_unwritten:
+            allocation.become(replace(allocation.contents, may_be_unwritten=False))
+            self.on_change()
 
     def drop_all(self) -> None:
         """The context outlives a run for as long as its error is kept, and must not hold memory."""
         for allocation in self._allocations:
             allocation.drop()
+        self.on_change()
 
     def live(self) -> list[Allocation]:
         return [found for found in self._allocations if found.freed is None]

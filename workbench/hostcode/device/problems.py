@@ -61,6 +61,7 @@ class FailedLaunch(ApiError):
 class Lines:
     def __init__(self, texts: Texts, host: Host) -> None:
         self._texts, self._host = texts, host
+        self._names: dict[Frames, str | None] = {}
 
     def diagnostic(
         self, frames: Frames, severity: Severity = "error", message: str = "", hint: str = ""
@@ -83,8 +84,10 @@ class Lines:
         return f" on line {found.line}{file}" if found.line else ""
 
     def allocated_name(self, frames: Frames) -> str | None:
-        names = _ALLOCATED_NAME.findall(self.diagnostic(frames).source_line)
-        return names[0] if len(names) == 1 else None
+        if frames not in self._names:
+            names = _ALLOCATED_NAME.findall(self.diagnostic(frames).source_line)
+            self._names[frames] = names[0] if len(names) == 1 else None
+        return self._names[frames]
 
 
 @dataclass

@@ -182,6 +182,15 @@ def _warn_of_unfilled_inputs(context: Context, binding: ArgumentBinding) -> None
 
 
 def _deliver(context: Context, record: LaunchRecord, binding: ArgumentBinding) -> None:
+    context.timeline.printed += record.printed
+    if record.lacked_guard:
+        for text in record.notes:
+            context.problems.say_once(f"Note: {text}")
+    if record.findings:
+        _deliver_findings(context, record, binding)
+
+
+def _deliver_findings(context: Context, record: LaunchRecord, binding: ArgumentBinding) -> None:
     findings = [
         found
         for found in record.findings
@@ -191,10 +200,6 @@ def _deliver(context: Context, record: LaunchRecord, binding: ArgumentBinding) -
     if binding.suspects and any(isinstance(bad, WildAccess) and bad.is_null for bad in defects):
         raise binding.suspects[0]
     context.findings = one_for_each_bug([context.findings, findings])
-    context.timeline.printed += record.printed
-    if record.lacked_guard:
-        for text in record.notes:
-            context.problems.say_once(f"Note: {text}")
     for found in findings:
         if found.kind == "timeout":
             raise KernelFault.from_findings([found])

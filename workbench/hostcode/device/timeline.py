@@ -74,8 +74,9 @@ class Timeline:
         self._host.set_readable(allocation.address, allocation.nbytes, True)
 
     def show_printed(self) -> None:
-        text, self.printed = self.printed, ""
-        sys.stdout.write(text)
+        if text := self.printed:
+            self.printed = ""
+            sys.stdout.write(text)
 
     def wait(self) -> Code:
         self.show_printed()

@@ -48,6 +48,8 @@ class Variables:
             self._compiled.variables.write(variable.symbol, data)
 
     def before_launch(self) -> None:
+        if not (self.managed or self.aliases or self._sent):
+            return
         self._sent = {variable: self.read(variable) for variable in (*self.managed, *self.aliases)}
         for variable, data in self._sent.items():
             self._compiled.variables.write(variable.symbol, data)

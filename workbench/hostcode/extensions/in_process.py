@@ -96,6 +96,9 @@ class Library(Host):
     def read(self, address: int, nbytes: int) -> HostBytes:
         return as_bytes(ctypes.string_at(address, nbytes))
 
+    def read_into(self, address: int, data: HostBytes) -> None:
+        ctypes.memmove(data.ctypes.data, address, len(data))
+
     def write(self, address: int, data: HostBytes) -> None:
         ctypes.memmove(address, data.ctypes.data, len(data))
 

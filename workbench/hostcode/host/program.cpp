@@ -12,7 +12,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <mutex>
+#include <string_view>
 
 #include <workbench_channel.h>
 #include "heap.h"
@@ -24,6 +26,9 @@ namespace workbench {
 namespace {
 
 enum Verb : int64_t { return_result, read_memory, write_memory, map_memory, protect_memory, find_room };
+
+// Which calls would only succeed until the next request. It comes with each result.
+enum LocalAnswers : int64_t { none, errors, errors_and_waits };
 
 struct Command {
     Verb verb;
@@ -40,6 +45,8 @@ size_t arena_bytes;
 // Recursive, because a copy can fault, and the handler then asks too.
 std::recursive_mutex channel_lock;
 double host_seconds, last_answer;
+LocalAnswers local_answers;
+bool has_waited;
 
 double now() {
     const auto ticks = std::chrono::steady_clock::now().time_since_epoch();
@@ -60,7 +67,6 @@ int64_t execute(const Command& command) {
     switch (command.verb) {
         case read_memory: memcpy(window, address, command.bytes); return 0;
         case write_memory: memcpy(address, window, command.bytes); return 0;
-        case protect_memory: return mprotect(address, command.bytes, command.detail);
         case find_room: return room_in_heap_block(address);
         default:
             return mmap(address, command.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
@@ -68,10 +74,52 @@ int64_t execute(const Command& command) {
     }
 }
 
+int64_t ask_python(Request& request) {
+    // The program's output must come before the workbench's. Another thread may be printing.
+    if (ftrylockfile(stdout) == 0) {
+        fflush(stdout);
+        funlockfile(stdout);
+    }
+    request.host_seconds = host_seconds += now() - last_answer;
+    request.has_waited = has_waited;
+    transfer_all(write, request);
+    for (Command command;;) {
+        transfer_all(read, command);
+        if (command.verb == return_result) {
+            last_answer = now();
+            local_answers = LocalAnswers(command.address);
+            has_waited = false;
+            return command.detail;
+        }
+        if (command.verb == protect_memory) {
+            mprotect(reinterpret_cast<void*>(command.address), command.bytes, command.detail);
+        } else {
+            Request reply{};
+            reply.arguments[0] = execute(command);
+            transfer_all(write, reply);
+        }
+    }
+}
+
+// A macro that checks each call's result asks for its line every time.
+int64_t remembered_line(Request& request) {
+    static auto& lines = *new std::map<std::pair<int64_t, int64_t>, int64_t>;
+    int64_t& line = lines[{request.arguments[0], request.arguments[2]}];
+    if (!line) line = ask_python(request);
+    return line;
+}
+
 // Python answers only if the program may go on. Otherwise it ends the process.
 void on_signal(int number, siginfo_t* details, void*) {
     const int saved_errno = errno;
-    ask("signal", number, details->si_addr);
+    Request request = request_from_here("signal");
+    request.arguments[0] = number;
+    request.arguments[1] = int64_t(details->si_addr);
+    // Frames are return addresses, just past their line's code. Make the interrupted one so too.
+    for (int depth = 1; depth < most_frames; depth++) {
+        if (request.frames[depth - 1] == uint64_t(__builtin_return_address(0))) request.frames[depth]++;
+    }
+    exchange(request);
     errno = saved_errno;
 }
 
@@ -121,22 +169,15 @@ bool is_in_arena(const void* address) { return size_t((const char*)address - are
 
 int64_t exchange(Request& request) {
     std::scoped_lock locked(channel_lock);
-    // The program's output must come before the workbench's. Another thread may be printing.
-    if (ftrylockfile(stdout) == 0) {
-        fflush(stdout);
-        funlockfile(stdout);
+    // These follow most launches, and a request takes nearly as long as a small launch does.
+    const std::string_view name = request.name;
+    const bool fetches_error = name == "cudaGetLastError" || name == "cudaPeekAtLastError";
+    if (fetches_error && local_answers >= errors) return 0;
+    if (name == "cudaDeviceSynchronize" && local_answers == errors_and_waits) {
+        has_waited = true;
+        return 0;
     }
-    request.host_seconds = host_seconds += now() - last_answer;
-    for (Request reply{}, *message = &request;; message = &reply) {
-        transfer_all(write, *message);
-        Command command;
-        transfer_all(read, command);
-        if (command.verb == return_result) {
-            last_answer = now();
-            return command.detail;
-        }
-        reply.arguments[0] = execute(command);
-    }
+    return name == "source_line" ? remembered_line(request) : ask_python(request);
 }
 
 void abandon() { _exit(EXIT_FAILURE); }

@@ -50,6 +50,8 @@ cudaError_t launch_packed(const void* marker, const Argument* arguments, size_t 
     request.arguments[marker_at] = int64_t(marker);
     request.arguments[bytes_at] = int64_t(bytes.data());
     request.arguments[byte_count_at] = bytes.size();
+    // This saves Python from asking for them.
+    if (bytes.size() <= most_attached_bytes) bytes.copy(request.attached, bytes.size());
     const int64_t result = exchange(request);
     if (result < 0) abandon();
     return cudaError_t(result);

@@ -7,6 +7,7 @@ namespace workbench {
 
 constexpr int most_arguments = 12;
 constexpr int most_frames = 24;
+constexpr size_t most_attached_bytes = 256;
 
 // A call for Python to carry out. `frames` tell which line made it.
 struct Request {
@@ -14,6 +15,8 @@ struct Request {
     int64_t arguments[most_arguments];
     uint64_t frames[most_frames];
     double host_seconds;
+    int64_t has_waited;
+    char attached[most_attached_bytes];
 };
 
 Request request_from_here(const char* name);

@@ -24,6 +24,11 @@
 #ifndef __launch_bounds__
 #define __launch_bounds__(...)
 #endif
+// When optimising, a stub must keep its own frame, and a managed variable its place in memory.
+#undef __global__
+#define __global__ __attribute__((noinline))
+#undef __managed__
+#define __managed__ __attribute__((used))
 
 namespace workbench {
 

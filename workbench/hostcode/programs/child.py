@@ -2,7 +2,6 @@
 
 import mmap
 import os
-import selectors
 import socket
 import struct
 import tempfile
@@ -14,7 +13,13 @@ import numpy as np
 
 from workbench.core.buffers import Buffer, HostBytes, as_buffer
 from workbench.hostcode.building.binaries import Binary
-from workbench.hostcode.device.channel import REQUEST, ApiRequest, Host, unpack_request
+from workbench.hostcode.device.channel import (
+    REQUEST,
+    ApiRequest,
+    Host,
+    LocalAnswers,
+    unpack_request,
+)
 from workbench.hostcode.programs.process import Process, ProgramSettings
 
 _WINDOW_BYTES = 4 << 20
@@ -51,9 +56,10 @@ class Child(Host):
         self.on_signal: Callable[[ApiRequest], None] = lambda request: None
         self.base = self.stack = self._next_address = 0
         self.arena = range(0)
+        self._unsent = b""
         with theirs:
             self.process = Process(binary, settings, theirs.fileno(), self._file)
-        self.process.selector.register(self._channel, selectors.EVENT_READ)
+        self.process.watch(self._channel.fileno())
 
     def greet(self) -> None:
         start, nbytes, self.base, self.stack = self.receive().arguments[:4]
@@ -69,20 +75,24 @@ class Child(Host):
         data = b""
         while len(data) < REQUEST.size:
             self.process.wait()
-            more = b""
-            with suppress(ConnectionError):
+            try:
                 more = self._channel.recv(REQUEST.size - len(data))
+            except ConnectionError:
+                more = b""
             if not more:
-                self.process.selector.unregister(self._channel)
+                self.process.unwatch(self._channel.fileno())
             data += more
         return unpack_request(data)
 
-    def answer(self, result: int) -> None:
-        self._send(_Verb.RETURN, 0, 0, result)
+    def answer(self, result: int, local: LocalAnswers = LocalAnswers.NONE) -> None:
+        self._send(_Verb.RETURN, local, 0, result)
 
     def _send(self, *command: int) -> None:
-        with suppress(ConnectionError):  # The next wait reports how the process ended.
-            self._channel.sendall(_COMMAND.pack(*command))
+        data, self._unsent = self._unsent + _COMMAND.pack(*command), b""
+        try:
+            self._channel.sendall(data)
+        except ConnectionError:  # The next wait reports how the process ended.
+            return
 
     def _command(self, verb: _Verb, address: int, nbytes: int = 0, detail: int = 0) -> int:
         self._send(verb, address, nbytes, detail)
@@ -91,12 +101,14 @@ class Child(Host):
         return reply.arguments[0]
 
     def read(self, address: int, nbytes: int) -> HostBytes:
-        data = np.empty(nbytes, np.uint8)
-        for offset in range(0, nbytes, _WINDOW_BYTES):
+        self.read_into(address, data := np.empty(nbytes, np.uint8))
+        return data
+
+    def read_into(self, address: int, data: HostBytes) -> None:
+        for offset in range(0, len(data), _WINDOW_BYTES):
             part = data[offset : offset + _WINDOW_BYTES]
             self._command(_Verb.READ, address + offset, len(part))
             part[:] = self._window[: len(part)]
-        return data
 
     def write(self, address: int, data: HostBytes) -> None:
         for offset in range(0, len(data), _WINDOW_BYTES):
@@ -143,7 +155,8 @@ class Child(Host):
 
     def set_readable(self, address: int, nbytes: int, is_readable: bool) -> None:
         access = mmap.PROT_READ | mmap.PROT_WRITE if is_readable else 0
-        self._command(_Verb.PROTECT, address, nbytes, access)
+        # It has no reply, so it goes with the next command.
+        self._unsent += _COMMAND.pack(_Verb.PROTECT, address, nbytes, access)
 
     def release(self, address: int) -> None:
         pages, start, length = self._mappings.pop(address)

@@ -4,7 +4,7 @@ import codecs
 import io
 import os
 import resource
-import selectors
+import select
 import stat
 import subprocess
 import sys
@@ -16,13 +16,14 @@ from typing import TextIO
 
 from workbench.core.errors import UsageError
 from workbench.hostcode.building.binaries import Binary
+from workbench.hostcode.building.process_clock import ProcessClock
 from workbench.hostcode.building.toolchain import end_group
 from workbench.hostcode.device.problems import FatalError
 
 _DEFAULT_SECONDS = 20.0
 _MOST_SHOWN, _MOST_TO_A_FILE = 1 << 20, 64 << 20
 _STACK_KIB = 8192
-_POLL_SECONDS = 0.05
+_SAMPLE_SECONDS = 0.05
 _READ_BYTES = 1 << 16
 
 
@@ -96,12 +97,12 @@ class _LimitedOutput(io.TextIOBase):
 
 
 class Process:
-    """`seconds_left` counts down only during `wait`. A channel is registered with `selector`."""
+    """Its time is that of a `ProcessClock`, plus what is charged for work done on its behalf."""
 
     def __init__(self, binary: Binary, settings: ProgramSettings, *inherited: int) -> None:
         """The program finds the `inherited` descriptors in the variable WORKBENCH_CHANNEL."""
         environment = {"WORKBENCH_CHANNEL": ",".join(map(str, inherited))} if inherited else {}
-        self.seconds_left = self._seconds = settings.timeout or _DEFAULT_SECONDS
+        self._seconds = self._limit = settings.timeout or _DEFAULT_SECONDS
         self.is_command, self.printed = settings.is_command, 0
         is_to_a_file = self.is_command and stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
         self.most_printed = _MOST_TO_A_FILE if is_to_a_file else _MOST_SHOWN
@@ -115,17 +116,38 @@ class Process:
             pass_fds=inherited,
             start_new_session=True,
         )
-        self.selector = selectors.DefaultSelector()
+        self._clock, self._unsampled_seconds = ProcessClock(self.popen.pid), 0.0
+        self._has_ended = False
+        self._poller = select.poll()
+        self._watched: set[int] = set()
+        self._pipes: dict[int, tuple[_LimitedOutput, codecs.IncrementalDecoder]] = {}
         errors = "surrogateescape" if self.is_command else "replace"
         for pipe, stream in ((self.popen.stdout, self._out), (self.popen.stderr, self._errors)):
             assert pipe
-            decoder = codecs.getincrementaldecoder("utf-8")(errors)
-            self.selector.register(pipe, selectors.EVENT_READ, (stream, decoder))
+            self._pipes[pipe.fileno()] = stream, codecs.getincrementaldecoder("utf-8")(errors)
+            self.watch(pipe.fileno())
+
+    def watch(self, descriptor: int) -> None:
+        """Makes `wait` return when a channel can be read."""
+        self._poller.register(descriptor, select.POLLIN)
+        self._watched.add(descriptor)
+
+    def unwatch(self, descriptor: int) -> None:
+        self._poller.unregister(descriptor)
+        self._watched.remove(descriptor)
+
+    def charge(self, seconds: float) -> None:
+        self._limit -= seconds
+
+    def allow(self, seconds: float) -> None:
+        """Lets it run for this much longer, whatever was left."""
+        self._clock.sample()
+        self._limit = self._clock.seconds + seconds
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Kernels print through Python's stdout, so that counts as the program's output too."""
-        with self.popen, self.selector:
+        with self.popen:
             try:
                 with redirect_stdout(self._out):
                     yield
@@ -143,29 +165,39 @@ class Process:
         while True:
             if self.printed > self.most_printed:
                 raise Flood(self.most_printed)
-            if self.seconds_left <= 0:
+            if self._clock.seconds >= self._limit:
                 raise TimeIsUp(self._seconds)
-            started, has_ended = time.monotonic(), self.popen.poll() is not None
-            timeout = _POLL_SECONDS if self.selector.get_map() and not has_ended else 0
-            ready = [key for key, _ in self.selector.select(timeout)]
-            pipes = sorted((key for key in ready if key.data), key=lambda key: key.fd)
-            for key in pipes:
-                self._show(key)
-            if not self.selector.get_map():  # Both pipes are closed, so it is probably ending.
-                with suppress(subprocess.TimeoutExpired):
-                    self.popen.wait(_POLL_SECONDS)
-            self.seconds_left -= time.monotonic() - started
+            ready = self._ready()
+            if not ready and self._has_ended:
+                raise Ended
+            pipes = [descriptor for descriptor, _ in ready if descriptor in self._pipes]
             if ready and not pipes:
                 return
-            if has_ended and not ready:
-                raise Ended
+            for descriptor in sorted(pipes):
+                self._show(descriptor)
 
-    def _show(self, key: selectors.SelectorKey) -> None:
-        stream, decoder = key.data
-        data = os.read(key.fd, _READ_BYTES)
+    def _ready(self) -> list[tuple[int, int]]:
+        """Waits no longer than until the clock's next sample is due."""
+        if self._unsampled_seconds >= _SAMPLE_SECONDS:
+            # A program that waits for an answer, or for room in a pipe, is waiting for us.
+            if self._clock.sample() and not self._poller.poll(0):
+                self._clock.add_idle(self._unsampled_seconds)
+            self._unsampled_seconds, self._has_ended = 0.0, self.popen.poll() is not None
+        started, timeout = time.monotonic(), _SAMPLE_SECONDS - self._unsampled_seconds
+        if not self._watched:  # It has closed everything, so it is probably ending.
+            with suppress(subprocess.TimeoutExpired):
+                self.popen.wait(timeout)
+                self._has_ended = True
+        ready = self._poller.poll(1e3 * timeout if self._watched and not self._has_ended else 0)
+        self._unsampled_seconds += time.monotonic() - started
+        return ready
+
+    def _show(self, descriptor: int) -> None:
+        stream, decoder = self._pipes[descriptor]
+        data = os.read(descriptor, _READ_BYTES)
         stream.write(decoder.decode(data, final=not data))
         if not data:
-            self.selector.unregister(key.fileobj)
+            self.unwatch(descriptor)
 
 
 def _with_the_usual_stack(command: Sequence[str]) -> Sequence[str]:

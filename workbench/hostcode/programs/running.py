@@ -1,6 +1,7 @@
 """Builds a source that has a main(), and runs it."""
 
 import re
+from dataclasses import replace
 
 from workbench.core.announcements import warn
 from workbench.core.errors import Diagnostic, KernelFault, ProgramError
@@ -29,6 +30,11 @@ from workbench.runtime.overrides import OVERRIDES
 
 _NAME = "program"
 _LINK_FLAGS = ("-pie", *(f"-Wl,--wrap={name}" for name in ("malloc", "calloc", "realloc", "free")))
+# nvcc does not optimise host code, but nor has it a time limit, and a reference loop is several
+# times as fast with these. Higher levels would change what slightly wrong programs do. With less
+# than -g2, a loop that is optimised down to one jump would have no line.
+_OPTIMISING_FLAGS = ("-O1", "-g2", "-fwrapv", "-ffp-contract=off")
+_MISSING_RETURN = "-Wreturn-type"
 _INPUT = re.compile(r"\b(cin|stdin|scanf)\b")
 
 
@@ -71,7 +77,10 @@ class HostProgram:
             compile_flags=self._options.host,
             link_flags=[*_LINK_FLAGS, *self._options.link],
         )
-        binary = build_host(recipe)
+        optimising = [*_OPTIMISING_FLAGS, *recipe.compile_flags]
+        binary = build_host(replace(recipe, compile_flags=optimising))
+        if _MISSING_RETURN in binary.log:  # Optimised, such a function runs on into other code.
+            binary = build_host(recipe)
         warn([*warnings_in(binary.log, texts), *device_variables_on_the_host(build)])
         if not self._settings.is_command and _INPUT.search(texts.code):
             note(

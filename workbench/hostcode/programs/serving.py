@@ -12,8 +12,9 @@ from workbench.hostcode.programs import crashes
 from workbench.hostcode.programs.child import Child
 from workbench.hostcode.programs.process import Ended, Flood, TimeIsUp
 
-# However long the simulator takes over a call, no more than this counts as the program's time.
-_MOST_SECONDS_CHARGED = 0.01
+# However much CPU time a call takes, no more than this counts as the program's. So an endless loop
+# of calls is stopped, and by default tens of thousands of them never are.
+_MOST_SECONDS_CHARGED = 0.0005
 _LOCATING_SECONDS = 1.0
 # After a kernel's fault every call fails, so a loop that waits for a result would never end.
 _MOST_CALLS_AFTER_A_FAULT = 200
@@ -43,18 +44,20 @@ class Server:
         return False
 
     def _answer(self, request: ApiRequest) -> None:
+        if request.has_waited:
+            self._context.timeline.wait()
         if request.name == "signal":
             self._signal(request)
             return
-        context, started = self._context, time.monotonic()
+        context, started = self._context, time.thread_time()
         self._calls_after_a_fault += bool(context.timeline.fault)
         try:
             result = serve(context, request)
         except ApiError as failure:
             context.problems.add(request.frames, failure)
             result = failure.code
-        self._child.process.seconds_left -= min(time.monotonic() - started, _MOST_SECONDS_CHARGED)
-        self._child.answer(result)
+        self._child.process.charge(min(time.thread_time() - started, _MOST_SECONDS_CHARGED))
+        self._child.answer(result, context.local_answers)
 
     def _signal(self, request: ApiRequest) -> None:
         context, (number, address, *_) = self._context, request.arguments
@@ -76,7 +79,7 @@ class Server:
     def _locate_program(self) -> None:
         """Asks for its call stack. With no answer, it is still waiting in its last call."""
         process = self._child.process
-        process.seconds_left = _LOCATING_SECONDS
+        process.allow(_LOCATING_SECONDS)
         process.popen.send_signal(signal.SIGXCPU)
         with suppress(Ended, TimeIsUp, Flood):
             self._context.frames = self._child.receive().frames or self._context.frames
