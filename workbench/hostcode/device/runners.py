@@ -31,7 +31,7 @@ from workbench.runtime.records import LaunchRecord, has_errors, has_timed_out
 # On a GPU, a kernel's first launch is simulated beforehand if it is no larger than this.
 _MOST_PREVIEWED_THREADS = 1 << 16
 _MOST_PREVIEWED_BYTES = 64 << 20
-_PREVIEW_SECONDS = 1.0
+_MOST_PREVIEWED_STEPS = 300_000
 _SECONDS_PER_WORD = 5e-5
 _MOST_EXTRA_SECONDS = 120
 _HEAD_START_CYCLES = 2_000_000  # About a millisecond.
@@ -159,8 +159,10 @@ def _preview(shape: LaunchShape, binding: ArgumentBinding, target: Target) -> La
     if shape.threads > _MOST_PREVIEWED_THREADS or nbytes > _MOST_PREVIEWED_BYTES:
         return None
     undo, record = binding.checkpoint(target), None
+    thorough = Analyses(is_thorough=True)
+    options = LaunchOptions(Mode.SIMULATED, step_limit=_MOST_PREVIEWED_STEPS, analyses=thorough)
     with suppress(SimulatorLimit):
-        record = _launch(shape, binding, _simulating(_PREVIEW_SECONDS, is_thorough=True))
+        record = _launch(shape, binding, options)
     if record and has_timed_out(record):
         record = None
     if not (record and has_errors(record)):
