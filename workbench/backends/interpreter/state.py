@@ -19,6 +19,7 @@ from workbench.backends.interpreter.values import (
 )
 from workbench.core.defects import Defect
 from workbench.core.devices import WARP_SIZE, LaunchShape, unflatten
+from workbench.core.findings import Index3
 from workbench.core.sources import Location
 from workbench.core.tallies import Tally, bug_key
 from workbench.ptx.program import Function, Instruction
@@ -83,16 +84,16 @@ class Batch:
         """Gives a constant, a row with a value for each thread, or a column for the blocks."""
         shape, card = self.shape, self.session.card
         register, _, axis = name.partition(".")
-        threads = np.arange(shape.threads_per_block, dtype=np.uint32)
-        blocks = np.arange(self.first_block, self.first_block + self.blocks)[:, None]
         if register in ("%ntid", "%nctaid"):
             return (shape.block if register == "%ntid" else shape.grid)[_AXES.index(axis)]
-        if register == "%ctaid":
-            return unflatten(blocks, shape.grid)[_AXES.index(axis)]
-        if register == "%smid":
-            return blocks % card.multiprocessors
+        if register in ("%ctaid", "%smid"):
+            blocks = np.arange(self.first_block, self.first_block + self.blocks)[:, None]
+            if register == "%smid":
+                return blocks % card.multiprocessors
+            return _coordinate(blocks, shape.grid, axis)
+        threads = np.arange(shape.threads_per_block, dtype=np.uint32)
         if register == "%tid":
-            return unflatten(threads, shape.block)[_AXES.index(axis)]
+            return _coordinate(threads, shape.block, axis)
         own_bit = np.uint32(1) << threads % WARP_SIZE
         below = own_bit - np.uint32(1)
         return {
@@ -113,6 +114,12 @@ class Batch:
         """For each warp of the batch, which of its lanes are among `lanes`."""
         bits = spread(pick(self.special("%lanemask_eq"), lanes), len(lanes))
         return np.bincount(self.warp_of[lanes], bits, self.warp_count).astype(np.uint32)
+
+
+def _coordinate(numbers: Value, extent: Index3, axis: str) -> Value:
+    if extent[1:] == (1, 1):
+        return numbers if axis == "x" else 0
+    return unflatten(numbers, extent)[_AXES.index(axis)]
 
 
 class Frame(dict[str, Value]):

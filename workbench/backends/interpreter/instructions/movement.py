@@ -109,9 +109,15 @@ def memory_site(decoder: Decoder) -> tuple[AccessSite, Reader]:
 def _load(decoder: Decoder) -> Step:
     site, read_base = memory_site(decoder)
     writers = [decoder.writer(operand, site.dtype) for operand in items(decoder.operands[0])]
+    write_alone = writers[0] if len(writers) == 1 else None
 
     def step(group: Group) -> None:
         accesses = resolve(group, site, read_base(group))
+        # The usual case is spelled out, since this is the simulator's inner loop.
+        access = accesses[0]
+        if write_alone and access.selection is None and not access.region.tracks_unset:
+            write_alone(group, access.words[access.index])
+            return
         for place, write in enumerate(writers):
             if (access := accesses[0]).selection is None:
                 index = access.index + place if place else access.index
