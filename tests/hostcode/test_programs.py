@@ -6,64 +6,32 @@ import resource
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
-from support.paths import DATA
+from support.programs import PROGRAMS, changed, printed_by, run_program
 
 import workbench as wb
-from workbench.core.sources import SourceFile
-from workbench.hostcode.building.options import sort_options
-from workbench.hostcode.building.sources import Sources
 from workbench.hostcode.building.toolchain import find_nvcc
 from workbench.hostcode.device import runners
-from workbench.hostcode.programs.process import ProgramSettings
-from workbench.hostcode.programs.running import HostProgram
 from workbench.runtime.records import SIMULATOR, LaunchRecord
 
 pytestmark = pytest.mark.slow
-PROGRAMS = DATA / "programs"
 ADD = (PROGRAMS / "add.cu").read_text()
 needs_nvcc = pytest.mark.skipif(not find_nvcc(), reason="needs nvcc")
 
 
-@dataclass
-class Ran:
-    out: str
-    notes: str
-    error: wb.WorkbenchError | None
-
-
 @pytest.fixture
 def run(capsys, tmp_path):
-    def run(text, device="cpu", options=(), **settings):
-        error = None
-        sources = Sources([SourceFile("", text)], tmp_path)
-        try:
-            settings = ProgramSettings(simulates=device == "cpu", **settings)
-            HostProgram(sources, sort_options(options), settings).run()
-        except wb.WorkbenchError as raised:
-            error = raised
-        return Ran(*capsys.readouterr(), error)
-
-    return run
-
-
-def changed(text, old, new):
-    assert text.count(old) == 1
-    return text.replace(old, new)
+    return partial(run_program, capsys, tmp_path)
 
 
 def in_main(body, above=""):
     """`above` is line 1, and the body starts on line 3."""
     return f"{above}\nint main(int argc, char** argv) {{\n{body}\n}}\n"
-
-
-def printed_by(name):
-    text = (PROGRAMS / f"{name}.cu").read_text()
-    return text, text.partition("// Prints:\n")[2].replace("// ", "")
 
 
 CORRECT = ["add", "launches", "memory", "streams", "textbook", "errors"]
@@ -466,6 +434,22 @@ def test_large_copies_arrive_whole(run, device):
         cudaMemcpy(b.data(), d, 4 * a.size(), cudaMemcpyDeviceToHost);
         return a != b;"""
     assert run(in_main(body, "#include <numeric>\n#include <vector>"), device).error is None
+
+
+def test_copies_and_fills_make_no_copy_of_the_whole(run):
+    text = in_main("""size_t n = 64 << 20; char *h = (char*)calloc(n, 1), *a, *b; cudaMalloc(&a, n); cudaMalloc(&b, n);
+        cudaMemcpy(a, h, n - 4, cudaMemcpyHostToDevice); cudaMemset(a + n / 2, 1, n / 2);
+        cudaMemcpy(b, a, n, cudaMemcpyDeviceToDevice); cudaMemcpy(h, b, n, cudaMemcpyDeviceToHost);
+        printf("%d %d", h[0], h[n - 1]);""")
+    assert run(text).out == "0 1\n"
+    # It sees NumPy's arrays, and not the tensors that hold device memory.
+    tracemalloc.start()
+    try:
+        run(text)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 16 << 20
 
 
 def test_headers_and_macros_reach_both_sides(run, tmp_path):
