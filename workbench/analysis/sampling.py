@@ -8,15 +8,17 @@ from workbench.analysis.reruns import report_undefined_reads
 from workbench.backends.interpreter.image import SimulatedImage, SimulationJob
 from workbench.backends.interpreter.journal import Journal
 from workbench.backends.interpreter.rations import Ration
+from workbench.core.defects import InactiveSourceLane, Race, UnsetMemory, UnsetVariable
 from workbench.core.devices import LaunchShape
 from workbench.core.dialects import Language
-from workbench.core.tallies import Tallies
+from workbench.core.tallies import Tallies, Tally
 
 # Up to about this many threads, Python's overhead for each instruction outweighs their own cost.
 _THREADS_AT_AN_END = 512
 _FEWEST_AT_AN_END, _MOST_AT_AN_END = 2, 4
 # Only a finished run tells whether garbage matters, so one that has read some gets more work.
 _MORE_FOR_UNDEFINED_READS = 16
+_ONLY_INTERPRETED = Race | UnsetMemory | UnsetVariable | InactiveSourceLane
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,14 @@ class Sample:
     work: int
     blocks: int
     is_cut: bool
+
+    def added_to(self, whole: Tallies) -> list[Tally]:
+        """All bugs, given those that a native run of the whole launch has found."""
+        own = [t for t in self.tallies.values() if isinstance(t.defect, _ONLY_INTERPRETED)]
+        if all(isinstance(tally.defect, Race) for tally in own):
+            return [*whole.values(), *own]
+        # What comes of an undefined value is no further bug, unless the reruns have shown it is.
+        return [*(tally for key, tally in whole.items() if key in self.tallies), *own]
 
 
 def examine_sample(

@@ -35,6 +35,7 @@ class Caller:
     rounded_up_blocks: str
     launch_with_bytes: str
     longer_timeout: str
+    all_checks: str
     stray_address: str
     stray_advice: str
     null_advice: str
@@ -44,6 +45,7 @@ PYTHON = Caller(
     rounded_up_blocks="wb.blocks(n, threads)",
     launch_with_bytes="kernel[grid, block, bytes]",
     longer_timeout="with wb.options(timeout={:g}):",
+    all_checks='with wb.options(checks="all"):',
     stray_address="in no tensor or array of this launch",
     stray_advice="Is an index far too large, or a pointer never set?",
     null_advice="An empty tensor arrives as one.",
@@ -56,4 +58,4 @@ EXTENSION = replace(
     stray_advice="Is it a host pointer, a freed one, or an index far too large?",
     null_advice="Was it given memory, and is that not empty?",
 )
-PROGRAM = replace(EXTENSION, longer_timeout="--timeout {:g}")
+PROGRAM = replace(EXTENSION, longer_timeout="--timeout {:g}", all_checks="--checks all")

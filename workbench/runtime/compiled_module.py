@@ -5,6 +5,7 @@ from collections.abc import Callable
 from workbench.backends.gpu.image import GpuImage
 from workbench.backends.interpreter.image import SimulatedImage
 from workbench.backends.interpreter.unoptimised import parse_unoptimised
+from workbench.backends.native.image import NativeImage
 from workbench.core.dialects import Language
 from workbench.core.target import SIMULATED, Card, Device, Target
 from workbench.ptx.code import DeviceCode
@@ -27,6 +28,7 @@ class CompiledModule:
         self._codes: dict[tuple[int, str], DeviceCode] = {}
         self._simulated: dict[DeviceCode, SimulatedImage] = {}
         self._unoptimised: dict[DeviceCode, SimulatedImage] = {}
+        self._native: dict[DeviceCode, NativeImage] = {}
         self._loaded: dict[tuple[DeviceCode, Device], GpuImage] = {}
         self.variables = VariableStore(self.code(home).variables)
 
@@ -40,6 +42,11 @@ class CompiledModule:
         if code not in self._simulated:
             self._simulated[code] = SimulatedImage(code.program, code.sources)
         return self._simulated[code]
+
+    def native(self, code: DeviceCode) -> NativeImage:
+        if code not in self._native:
+            self._native[code] = NativeImage(code.program, self.simulated(code))
+        return self._native[code]
 
     def unoptimised(self, code: DeviceCode) -> SimulatedImage:
         if code not in self._unoptimised:

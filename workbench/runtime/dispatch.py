@@ -28,11 +28,17 @@ def call(entry: Entry, shape: LaunchShape, values: tuple[Any, ...], *, raw: bool
 
 @interruptible()
 def dispatch(
-    entry: Entry, shape: LaunchShape, arguments: Arguments, *, raw: bool, caller: Caller = PYTHON
+    entry: Entry,
+    shape: LaunchShape,
+    arguments: Arguments,
+    *,
+    raw: bool,
+    caller: Caller = PYTHON,
+    is_trusted: bool = False,
 ) -> None:
     entry.compiled.status.note_launch(entry.name)
     overrides, store = OVERRIDES.get(), entry.compiled.variables
-    options, recorder = overrides.launch_options(raw, caller), overrides.recorder
+    options, recorder = overrides.launch_options(raw, caller, is_trusted), overrides.recorder
     if recorder and store.symbols and store not in recorder.variables_before:
         entry.bring_variables(target_of(arguments, options))
         recorder.variables_before[store] = store.snapshot()

@@ -8,6 +8,7 @@ from workbench.core.signatures import Signature
 from workbench.core.target import Device, Target
 from workbench.ptx.code import DeviceCode
 from workbench.runtime.arguments import CUDA_CONVENTION, CallingConvention
+from workbench.runtime.backend_choice import LaunchHistory
 from workbench.runtime.compiled_module import CompiledModule
 from workbench.runtime.fastpath import FastPath
 from workbench.toolkit.resources import Resources
@@ -29,6 +30,7 @@ class Entry:
         self.fast_path = FastPath(signature, convention, compiled.language)
         # The notes and warnings that have been shown, since a loop would repeat them.
         self.said: set[object] = set()
+        self.history = LaunchHistory()
         self._resources: dict[DeviceCode, Resources] = {}
         self._loaded: dict[Device, LoadedKernel] = {}
 

@@ -31,10 +31,17 @@ class Analyses:
 
 @dataclass(frozen=True)
 class LaunchOptions:
-    """A `step_limit` takes the place of `timeout` in the simulator. Advice suits the `caller`."""
+    """A `step_limit` takes the place of `timeout` in the simulator. Advice suits the `caller`.
+
+    With `checks_all` every block is interpreted, and with `is_patient` a loop that is sure to end
+    may take any time. A kernel that `is_trusted` is the library's own, and has no races to find.
+    """
 
     mode: Mode
     timeout: float = DEFAULT_TIMEOUT
     step_limit: int | None = None
     analyses: Analyses = Analyses()
     caller: Caller = PYTHON
+    checks_all: bool = False
+    is_patient: bool = False
+    is_trusted: bool = False

@@ -44,15 +44,20 @@ class Overrides:
     recorder: Recorder | None = None
     raw: bool = False
     timeout: float = DEFAULT_TIMEOUT
+    is_timeout_chosen: bool = False
     step_limit: int | None = None
+    checks_all: bool = False
 
-    def launch_options(self, raw: bool, caller: Caller = PYTHON) -> LaunchOptions:
+    def launch_options(
+        self, raw: bool, caller: Caller = PYTHON, is_trusted: bool = False
+    ) -> LaunchOptions:
         mode = self.forced or (Mode.RAW if raw or self.raw else Mode.GUARDED)
-        recorder = self.recorder or Recorder()
-        analyses = recorder.analyses
-        if len(recorder.launches) >= _MOST_TRACED_LAUNCHES:
+        analyses = self.recorder.analyses if self.recorder else LaunchOptions.analyses
+        if self.recorder and len(self.recorder.launches) >= _MOST_TRACED_LAUNCHES:
             analyses = replace(analyses, traces=False)
-        return LaunchOptions(mode, self.timeout, self.step_limit, analyses, caller)
+        is_patient = self.checks_all and not self.is_timeout_chosen
+        checks = self.checks_all, is_patient, is_trusted
+        return LaunchOptions(mode, self.timeout, self.step_limit, analyses, caller, *checks)
 
 
 OVERRIDES = ContextVar("overrides", default=Overrides())  # noqa: B039 (it is frozen)
@@ -70,13 +75,15 @@ def overriding(**changes: Any) -> Iterator[None]:
 
 
 def options(
-    *, timeout: float | None = None, raw: bool | None = None
+    *, timeout: float | None = None, raw: bool | None = None, checks: str | None = None
 ) -> AbstractContextManager[None]:
     """Changes how the launches inside a `with` block run.
 
     `timeout` is how many seconds a kernel may loop on the GPU, and how long the simulator waits
     for any thread to finish (10 by default).
     `raw=True` makes every launch behave like `.raw`.
+    `checks="all"` has the simulator look for races and unset values in every block of every
+    launch, however long that takes. With "auto", the default, it does so for small launches.
     """
     changes: dict[str, object] = {}
     if timeout is not None:
@@ -84,7 +91,11 @@ def options(
             raise UsageError(
                 f"timeout must be a positive number of seconds, not {describe(timeout)}."
             )
-        changes["timeout"] = float(timeout)
+        changes |= {"timeout": float(timeout), "is_timeout_chosen": True}
+    if checks is not None:
+        if checks not in ("all", "auto"):
+            raise UsageError(f'checks must be "all" or "auto", not {describe(checks)}.')
+        changes["checks_all"] = checks == "all"
     if raw is not None:
         changes["raw"] = bool(raw)
     return overriding(**changes)

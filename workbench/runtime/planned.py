@@ -111,7 +111,7 @@ class PlannedLaunch:
                     if launcher(*arguments):
                         return
         bound = bind(self._entry.signature, self._ordinary(values))
-        dispatch(self._entry, self._shape, bound, raw=True)
+        dispatch(self._entry, self._shape, bound, raw=True, is_trusted=True)
 
     def _ordinary(self, values: tuple[Any, ...]) -> tuple[Any, ...]:
         """The arguments as a learner would pass them."""

@@ -29,7 +29,7 @@ class Effort:
 class LaunchRecord:
     """One launch. `ran_on` is "simulator" or the GPU's name.
 
-    `shape`, `notes`, `lacked_guard`, `trace` and `effort` are internal.
+    `shape`, `notes`, `lacked_guard`, `is_sampled`, `trace` and `effort` are internal.
     """
 
     kernel: str
@@ -39,6 +39,7 @@ class LaunchRecord:
     printed: str = ""
     notes: tuple[str, ...] = ()
     lacked_guard: bool = False
+    is_sampled: bool = False
     counters: Counters | None = None
     trace: Trace | None = None
     effort: Effort = Effort()

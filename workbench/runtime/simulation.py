@@ -1,20 +1,25 @@
-"""Runs one launch in the simulator, with the analyses that its options ask for."""
+"""Runs one launch in the simulator, on the backend and with the analyses that suit it."""
 
-from contextlib import nullcontext
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 from workbench.analysis.counting import CountingObserver, WorkObserver
-from workbench.analysis.examination import Examined, examine, examine_unoptimised
+from workbench.analysis.examination import Examined, examine, examine_unoptimised, examine_within
+from workbench.analysis.sampling import Sample, examine_sample
 from workbench.analysis.trace import TraceObserver
 from workbench.backends.gpu.mirror import mirrored
 from workbench.backends.interpreter.image import SimulationJob, require_simulable
-from workbench.core.buffers import Buffer
+from workbench.backends.native.image import MAX_NATIVE_THREADS
+from workbench.core.buffers import Buffer, HostBytes
 from workbench.core.datatypes import holds_pointers
-from workbench.core.devices import LaunchShape
+from workbench.core.devices import WARP_SIZE, LaunchShape
 from workbench.core.errors import CompileError, SimulatorLimit
 from workbench.core.tallies import Tally
 from workbench.core.target import Target
 from workbench.ptx.code import DeviceCode
 from workbench.runtime.arguments import Arguments
+from workbench.runtime.backend_choice import SAMPLE, SMALL_LAUNCH, Route, launch_key
 from workbench.runtime.compiled_module import CompiledModule
 from workbench.runtime.entry import Entry
 from workbench.runtime.launch_options import LaunchOptions
@@ -25,61 +30,128 @@ _MOST_THREAD_INSTRUCTIONS_REPEATED = 8_000_000
 _MOST_STEPS_REPEATED = 20_000
 
 
+Outcome = tuple[LaunchRecord, list[Tally]]
+
+
 def simulate(
     entry: Entry, target: Target, shape: LaunchShape, arguments: Arguments, options: LaunchOptions
-) -> tuple[LaunchRecord, list[Tally]]:
+) -> Outcome:
     """The record has no findings yet: they are made from the tallies."""
-    code, signature, wanted = entry.code(target), entry.signature, options.analyses
-    require_simulable(signature.name, shape)
-    image = entry.compiled.simulated(code)
-    work, counting = WorkObserver(), CountingObserver(wanted.counts_retries)
-    tracing = TraceObserver(code.macros)
-    candidates = (work, True), (counting, wanted.counts), (tracing, wanted.traces)
-    observers = [observer for observer, is_wanted in candidates if is_wanted]
-    with (
-        mirrored(arguments.buffers, target.device.number)
-        if target.device.is_gpu
-        else nullcontext(Buffer.host_bytes)
-    ) as host_bytes:
-        job = SimulationJob(
+    code = entry.code(target)
+
+    def job_with(host_bytes: Callable[[Buffer], HostBytes]) -> SimulationJob:
+        return SimulationJob(
             card=target.card,
-            signature=signature,
+            signature=entry.signature,
             shape=shape,
             arguments=arguments.packed,
             host_bytes=host_bytes,
             timeout=options.timeout,
             step_limit=options.step_limit,
+            is_patient=options.is_patient,
         )
-        first = examine(image, job, entry.compiled.language, observers)
-        tallies, notes = list(first.tallies.values()), []
-        if wanted.is_thorough:
-            try:
-                tallies = _with_erased_bugs(entry.compiled, code, job, first, work)
-            except (SimulatorLimit, CompileError) as reason:
-                notes.append(
-                    f"{signature.name}{shape} was not also run unoptimised, so a bug that the "
-                    f"optimiser erases would be missed: {str(reason).splitlines()[0]}"
-                )
-    record = LaunchRecord(
-        kernel=signature.name,
-        shape=shape,
-        ran_on=SIMULATOR,
-        printed=first.printed,
-        notes=tuple(notes),
-        counters=counting.counters if wanted.counts else None,
-        trace=tracing.trace if wanted.traces else None,
-        effort=Effort(
+
+    if target.device.is_gpu:  # Beside a GPU, the simulator is only there for its checks.
+        with mirrored(arguments.buffers, target.device.number) as host_bytes:
+            return _Simulation(entry, code, job_with(host_bytes), options).interpret()
+    simulation = _Simulation(entry, code, job_with(Buffer.host_bytes), options)
+    key = launch_key(shape, arguments)
+    route = entry.history.route(key, options)
+    if route is Route.INTERPRET:
+        return simulation.interpret()
+    small = simulation.interpret_if_small() if route is Route.TRY else None
+    is_trusted = options.is_trusted and not options.analyses.is_thorough
+    record, tallies = small or simulation.run_natively(
+        samples=route is Route.TRY and not is_trusted
+    )
+    is_clean = all(tally.defect.severity != "error" for tally in tallies)
+    if route is Route.TRY or not is_clean:
+        entry.history.note(key, record.effort.work, is_clean, is_large=not small)
+    return record, tallies
+
+
+class _Simulation:
+    def __init__(
+        self, entry: Entry, code: DeviceCode, job: SimulationJob, options: LaunchOptions
+    ) -> None:
+        self._compiled, self._code, self._job, self._options = entry.compiled, code, job, options
+        self._name, self._language = entry.name, entry.compiled.language
+        self._image = entry.compiled.simulated(code)
+
+    def interpret_if_small(self) -> Outcome | None:
+        work = WorkObserver()
+        first = examine_within(self._image, self._job, self._language, [work], SMALL_LAUNCH)
+        return self._conclude(first, Effort(work.thread_instructions), work) if first else None
+
+    def interpret(self) -> Outcome:
+        wanted = self._options.analyses
+        require_simulable(self._name, self._job.shape)
+        work, counting = WorkObserver(), CountingObserver(wanted.counts_retries)
+        tracing = TraceObserver(self._code.macros)
+        candidates = (work, True), (counting, wanted.counts), (tracing, wanted.traces)
+        observers = [observer for observer, is_wanted in candidates if is_wanted]
+        first = examine(self._image, self._job, self._language, observers)
+        effort = Effort(
             work.thread_instructions,
             counting.footprint_bytes,
             counting.cache_sectors,
             counting.busiest_block,
             counting.busiest_warp,
             counting.atomics_at_one_place,
-            first.steps,
-            first.work,
-        ),
-    )
-    return record, tallies
+        )
+        record, tallies = self._conclude(first, effort, work)
+        counters = counting.counters if wanted.counts else None
+        return replace(
+            record, counters=counters, trace=tracing.trace if wanted.traces else None
+        ), tallies
+
+    def _conclude(self, first: Examined, effort: Effort, work: WorkObserver) -> Outcome:
+        tallies, notes = list(first.tallies.values()), []
+        if self._options.analyses.is_thorough:
+            try:
+                tallies = _with_erased_bugs(self._compiled, self._code, self._job, first, work)
+            except (SimulatorLimit, CompileError) as reason:
+                notes.append(
+                    f"{self._name}{self._job.shape} was not also run unoptimised, so a bug that "
+                    f"the optimiser erases would be missed: {str(reason).splitlines()[0]}"
+                )
+        effort = replace(effort, steps=first.steps, work=first.work)
+        return self._record(printed=first.printed, notes=tuple(notes), effort=effort), tallies
+
+    def run_natively(self, samples: bool) -> Outcome:
+        """With `samples`, the first and last blocks are interpreted beforehand, and undone."""
+        job, native = self._job, self._compiled.native(self._code)
+        if lack := native.lack(job):
+            record, tallies = self.interpret()
+            if not samples:
+                return record, tallies
+            note = f"{self._name} runs far more slowly than most kernels here, because of {lack}."
+            return replace(record, notes=(*record.notes, note)), tallies
+        require_simulable(self._name, job.shape, MAX_NATIVE_THREADS)
+        sample = examine_sample(self._image, job, self._language, SAMPLE) if samples else None
+        result = native.launch(job, is_repeatable=self._options.analyses.is_thorough)
+        lanes = min(WARP_SIZE, job.shape.threads_per_block)
+        effort = Effort(
+            result.warp_instructions * lanes, work=result.work + (sample.work if sample else 0)
+        )
+        if sample is None:
+            return self._record(printed=result.printed, effort=effort), [*result.tallies.values()]
+        notes = (self._what_was_not_checked(sample),) if job.shape.threads > 1 else ()
+        record = self._record(printed=result.printed, effort=effort, notes=notes, is_sampled=True)
+        return record, sample.added_to(result.tallies)
+
+    def _what_was_not_checked(self, sample: Sample) -> str:
+        """It has no figures, so that a kernel's launches of any size have one note between them."""
+        blocks = "its first and last blocks" if sample.blocks < self._job.shape.blocks else "it"
+        checked = f"the start of {blocks}" if sample.is_cut else blocks
+        return (
+            f"{self._name} had so much work that only {checked} could be checked for races and "
+            "unset values. Every thread was checked for bad addresses and failed asserts. To check "
+            f"everything, far more slowly, use `{self._options.caller.all_checks}`."
+        )
+
+    def _record(self, **fields: Any) -> LaunchRecord:
+        return LaunchRecord(kernel=self._name, shape=self._job.shape, ran_on=SIMULATOR, **fields)
 
 
 def _with_erased_bugs(

@@ -8,13 +8,8 @@ from workbench.backends.interpreter.memory import AccessSite, Region, windows_of
 from workbench.backends.interpreter.session import LanesStopped
 from workbench.backends.interpreter.state import Access, Group
 from workbench.backends.interpreter.values import Value, pick, spread, unsigned
-from workbench.core.accesses import NULL_RANGE, is_allowed
+from workbench.core.accesses import NULL_RANGE
 from workbench.core.defects import Defect, WildAccess, WrongSpace, outside_or_misaligned
-
-
-def _allows(site: AccessSite, region: Region) -> bool:
-    # A function's parameters are kept in local memory.
-    return site.space in ("", "param", region.space) and is_allowed(site.kind, region.space)
 
 
 def resolve(
@@ -30,7 +25,9 @@ def resolve(
     region = session.recent_regions.get(site)
     if region is None or not 0 <= first - region.start < region.size:
         region = session.memory.region_at(first)
-        region = session.recent_regions[site] = region if region and _allows(site, region) else None
+        region = session.recent_regions[site] = (
+            region if region and site.allows(region.space) else None
+        )
     if region is not None and first % site.size == 0:
         if not base.ndim:
             if 0 <= (offset := first - region.start) <= region.size - site.size:
@@ -98,7 +95,7 @@ def _checked_parts(
     for selection, region in _by_region(group, addresses):
         if region is None:
             problems.append((selection, WildAccess(site.kind, int(addresses[selection[0]]))))
-        elif not _allows(site, region):
+        elif not site.allows(region.space):
             place = region.place(0, site.word, site.size)
             problems.append((selection, WrongSpace(site.kind, place)))
         else:

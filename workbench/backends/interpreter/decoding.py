@@ -78,7 +78,7 @@ class Decoder:
 
     def reader(self, operand: Operand, dtype: Dtype) -> Reader:
         if isinstance(operand, Literal):
-            constant = _constant(operand, dtype)
+            constant = constant_of(operand, dtype)
             return lambda group: constant
         if not isinstance(operand, Name):
             raise Unsupported
@@ -143,7 +143,7 @@ class Decoder:
         return self.compute(function, *[self.dtype] * len(self.operands))
 
 
-def _constant(literal: Literal, dtype: Dtype) -> Value:
+def constant_of(literal: Literal, dtype: Dtype) -> Value:
     if literal.bits and dtype.kind == "f":
         return from_bits(int(literal.value), DTYPES[f"f{literal.bits}"]).astype(dtype)
     if dtype.kind in "fb":

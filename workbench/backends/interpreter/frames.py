@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from workbench.backends.interpreter.flow import BasicBlock, Routine
-from workbench.backends.interpreter.memory import Region
+from workbench.backends.interpreter.memory import AddressSpace, Region
 from workbench.backends.interpreter.session import Session
 from workbench.backends.interpreter.state import Batch, Frame
 from workbench.core.accesses import LOCAL_FRAME, PARAMETERS
@@ -14,6 +14,16 @@ from workbench.ptx.program import PtxVariable
 from workbench.toolkit.resources import MAX_LOCAL_BYTES
 
 MAX_CALL_DEPTH = 200
+
+
+def local_region(memory: AddressSpace, variable: PtxVariable) -> Region:
+    # A launch refuses this beforehand, unless it is only the -G build that has the array.
+    if variable.size > MAX_LOCAL_BYTES:
+        raise SimulatorLimit(f"a local array has more than {MAX_LOCAL_BYTES:,} bytes.")
+    name = variable.label or (LOCAL_FRAME if variable.name else PARAMETERS)
+    region = memory.add(name, "local", variable.size)
+    region.element_size, region.shape = variable.element_size, variable.shape
+    return region
 
 
 class Frames:
@@ -60,12 +70,7 @@ class Frames:
     def _local(self, frame: Frame, variable: PtxVariable) -> int:
         key = (len(frame.order), frame.function.name, variable.name)
         if key not in self._regions:
-            # A launch refuses this beforehand, unless it is only the -G build that has the array.
-            if variable.size > MAX_LOCAL_BYTES:
-                raise SimulatorLimit(f"a local array has more than {MAX_LOCAL_BYTES:,} bytes.")
-            name = variable.label or (LOCAL_FRAME if variable.name else PARAMETERS)
-            region = self._regions[key] = self._session.memory.add(name, "local", variable.size)
-            region.element_size, region.shape = variable.element_size, variable.shape
+            region = self._regions[key] = local_region(self._session.memory, variable)
             region.tracks_unset = variable.space == "local"
         region = self._regions[key]
         if region not in self._filled:

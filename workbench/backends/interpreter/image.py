@@ -227,11 +227,11 @@ def _watchdog(job: SimulationJob, progress: Progress) -> Watchdog:
     return TimeWatchdog(progress.show, job.timeout, job.is_patient)
 
 
-def require_simulable(name: str, shape: LaunchShape) -> None:
-    if shape.threads > MAX_THREADS:
+def require_simulable(name: str, shape: LaunchShape, limit: int = MAX_THREADS) -> None:
+    if shape.threads > limit:
         raise SimulatorLimit(
             f"{name}{shape} is {shape.threads:,} threads, and the simulator's limit is "
-            f"{MAX_THREADS:,}. Use a smaller input, or a GPU."
+            f"{limit:,}. Use a smaller input, or a GPU."
         )
 
 

@@ -13,16 +13,16 @@ import numpy as np
 
 from workbench.backends.interpreter.paging import PAGE_BYTES, SMALL_BYTES, TouchedPages, lazy_zeros
 from workbench.backends.interpreter.values import POISON_BYTE, Dtype, Value, poison, unsigned
-from workbench.core.accesses import AccessKind, Extent
+from workbench.core.accesses import AccessKind, Extent, is_allowed
 from workbench.core.buffers import HostBytes, unwritten_words
 from workbench.core.datatypes import VOID, CType
 from workbench.core.errors import SimulatorLimit
 from workbench.ptx.program import Instruction
 from workbench.ptx.signals import Purpose
 
-_NEAR_BITS = 22
-_FAR_BITS = 40
-_NEAR_WINDOWS = 1 << 32 - _NEAR_BITS
+NEAR_BITS = 22
+FAR_BITS = 40
+NEAR_WINDOWS = 1 << 32 - NEAR_BITS
 # Windows that callers choose by number lie above those that are allocated in sequence.
 _NUMBERED_WINDOWS = 1 << 22
 WIDEST_ACCESS = 16
@@ -118,6 +118,10 @@ class AccessSite:
     scope: str = ""
     purpose: Purpose = field(default_factory=Purpose)
 
+    def allows(self, space: str) -> bool:
+        # A function's parameters are kept in local memory.
+        return self.space in ("", "param", space) and is_allowed(self.kind, space)
+
     @cached_property
     def word(self) -> int:
         return self.dtype.itemsize
@@ -130,16 +134,16 @@ class AccessSite:
 
 def numbered_start(window: int) -> int:
     """The address of an aligned buffer that has this `window`."""
-    return (_NUMBERED_WINDOWS + window << _FAR_BITS) + (1 << _FAR_BITS - 1)
+    return (_NUMBERED_WINDOWS + window << FAR_BITS) + (1 << FAR_BITS - 1)
 
 
 def window_of(address: int) -> int:
-    return address >> _NEAR_BITS if address < 1 << 32 else _NEAR_WINDOWS + (address >> _FAR_BITS)
+    return address >> NEAR_BITS if address < 1 << 32 else NEAR_WINDOWS + (address >> FAR_BITS)
 
 
 def windows_of(addresses: Value) -> Value:
-    far = (addresses >> np.uint64(_FAR_BITS)) + np.uint64(_NEAR_WINDOWS)
-    return np.where(addresses < 1 << 32, addresses >> np.uint64(_NEAR_BITS), far)
+    far = (addresses >> np.uint64(FAR_BITS)) + np.uint64(NEAR_WINDOWS)
+    return np.where(addresses < 1 << 32, addresses >> np.uint64(NEAR_BITS), far)
 
 
 class AddressSpace:
@@ -152,16 +156,16 @@ class AddressSpace:
         self, name: str, space: str, size: int, misalignment: int = 0, window: int = 0
     ) -> Region:
         if window:
-            number, bits = _NUMBERED_WINDOWS + window, _FAR_BITS
+            number, bits = _NUMBERED_WINDOWS + window, FAR_BITS
         elif space == "global":
             self._far += 1
-            number, bits = self._far, _FAR_BITS
+            number, bits = self._far, FAR_BITS
         else:
             self._near += 1
-            number, bits = self._near, _NEAR_BITS
-            if number >= _NEAR_WINDOWS:
+            number, bits = self._near, NEAR_BITS
+            if number >= NEAR_WINDOWS:
                 raise SimulatorLimit(
-                    f"The kernel has more than {_NEAR_WINDOWS - 1} shared arrays, constants and "
+                    f"The kernel has more than {NEAR_WINDOWS - 1} shared arrays, constants and "
                     "stack frames, which is the simulator's limit. It can still run on a GPU."
                 )
         start = (number << bits) + (1 << bits - 1) + misalignment

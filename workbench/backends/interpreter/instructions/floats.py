@@ -16,7 +16,7 @@ _F16, _F64 = DTYPES["f16"], DTYPES["f64"]
 _U16, _U32, _U64 = DTYPES["u16"], DTYPES["u32"], DTYPES["u64"]
 _UPPER_WORD, _UPPER_WORD_NAN = np.uint64(0xFFFFFFFF << 32), np.uint64(0x7FFFFFFF << 32)
 # The `doubling` of rounding.flushing. Addition needs none, since sums that small are exact.
-_DOUBLING = {"mul": (2, 1), "div": (2, 1), "fma": (2, 1, 2), "mad": (2, 1, 2), "rcp": (0.5,)}
+DOUBLING = {"mul": (2, 1), "div": (2, 1), "fma": (2, 1, 2), "mad": (2, 1, 2), "rcp": (0.5,)}
 
 
 def halves(pair: Value) -> tuple[Value, Value]:
@@ -50,7 +50,7 @@ def required(decoder: Decoder, table: Mapping[str, Operation]) -> Operation:
 def _step(decoder: Decoder, operation: Operation, keeps_nan: bool = False) -> Step:
     packed = "f16x2" in decoder.types
     if decoder.take("ftz") and decoder.dtype != _F64:  # The assembler drops it for float64.
-        operation = rounding.flushing(operation, _DOUBLING.get(decoder.instruction.opcode, ()))
+        operation = rounding.flushing(operation, DOUBLING.get(decoder.instruction.opcode, ()))
     operation = with_saturation(decoder, operation)
     if not keeps_nan:
         operation = rounding.with_canonical_nan(operation, _F16 if packed else decoder.dtype)

@@ -12,20 +12,20 @@ from workbench.backends.interpreter.state import Group
 from workbench.backends.interpreter.undefined_reads import checked_load, mark_set
 from workbench.backends.interpreter.values import DTYPES, bits_of, from_bits, pick, unsigned
 from workbench.core.defects import Trap
-from workbench.ptx.isa import ORDERINGS, SPACES, memory_uses
+from workbench.ptx.isa import ORDERINGS, SPACES, MemoryUse, memory_uses
 from workbench.ptx.program import Literal, Name, Several, items
 
-_SPACES = (*SPACES, "shared::cta")
-_SCOPES = ("cta", "gpu", "sys")
+SPACE_MODIFIERS = (*SPACES, "shared::cta")
+SCOPES = ("cta", "gpu", "sys")
 _CACHE_HINTS = ("weak", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt")
-_CLOCKS = ("%clock", "%clock64", "%globaltimer")
-_TICKS_PER_READING = 1000
+CLOCKS = ("%clock", "%clock64", "%globaltimer")
+TICKS_PER_READING = 1000
 
 
 def _move(decoder: Decoder) -> Step:
     destination, source = decoder.operands
     dtype = decoder.dtype
-    if isinstance(source, Name) and source.text in _CLOCKS:
+    if isinstance(source, Name) and source.text in CLOCKS:
         return _read_clock(decoder)
     if not isinstance(destination, Several) and not isinstance(source, Several):
         return decoder.same_type(lambda value: value)
@@ -61,19 +61,19 @@ def _read_clock(decoder: Decoder) -> Step:
     write = decoder.writer(decoder.operands[0], dtype)
 
     def step(group: Group) -> None:
-        group.batch.session.clock += _TICKS_PER_READING
+        group.batch.session.clock += TICKS_PER_READING
         write(group, from_bits(group.batch.session.clock, dtype))
 
     return step
 
 
 def _convert_address(decoder: Decoder) -> Step:
-    decoder.take("to", *_SPACES)
+    decoder.take("to", *SPACE_MODIFIERS)
     return decoder.same_type(lambda address: address)
 
 
 def _is_in_space(decoder: Decoder) -> Step:
-    space = decoder.take(*_SPACES).partition("::")[0]
+    space = decoder.take(*SPACE_MODIFIERS).partition("::")[0]
     read = decoder.reader(decoder.operands[1], DTYPES["u64"])
     write = decoder.writer(decoder.operands[0], DTYPES["pred"])
 
@@ -85,24 +85,30 @@ def _is_in_space(decoder: Decoder) -> Step:
     return step
 
 
-def memory_site(decoder: Decoder) -> tuple[AccessSite, Reader]:
-    """An instruction's access, and the reader of its base address."""
+def access_site(decoder: Decoder) -> tuple[AccessSite, MemoryUse]:
     instruction = decoder.instruction
     use = next(iter(memory_uses(instruction)), None)
     if use is None or not isinstance(use.base, Name | Literal):
         raise Unsupported
     # Accesses happen in program order and there are no caches, so these matter only to observers.
-    ordering, scope = decoder.take(*ORDERINGS), decoder.take(*_SCOPES)
+    ordering, scope = decoder.take(*ORDERINGS), decoder.take(*SCOPES)
     decoder.may_poll = bool(ordering) and use.kind == "load"
     cache_levels = [name for name in decoder.untaken if name.startswith(("L1::", "L2::"))]
-    decoder.take(*_SPACES, *_CACHE_HINTS, *cache_levels, "v2", "v4")
-    base, offset, width = use.base, 0, 64
-    if isinstance(base, Name):
-        base, offset, width = replace(base, offset=0), base.offset, decoder.width(base)
+    decoder.take(*SPACE_MODIFIERS, *_CACHE_HINTS, *cache_levels, "v2", "v4")
+    offset = use.base.offset if isinstance(use.base, Name) else 0
     dtype, purpose = decoder.dtype, decoder.purpose
     site = AccessSite(
         instruction, use.kind, use.space, offset, dtype, use.size, ordering, scope, purpose
     )
+    return site, use
+
+
+def memory_site(decoder: Decoder) -> tuple[AccessSite, Reader]:
+    """An instruction's access, and the reader of its base address."""
+    site, use = access_site(decoder)
+    base, width = use.base, 64
+    if isinstance(base, Name):
+        base, width = replace(base, offset=0), decoder.width(base)
     return site, decoder.address_reader(base, width)
 
 
@@ -150,12 +156,12 @@ def _store(decoder: Decoder) -> Step:
 
 
 def _no_effect(decoder: Decoder) -> Step:
-    decoder.take(*_SPACES, "L1", "L2", "mask")
+    decoder.take(*SPACE_MODIFIERS, "L1", "L2", "mask")
     return lambda group: None
 
 
 def _fence(decoder: Decoder) -> Step:
-    scope = decoder.take(*_SCOPES, "gl")
+    scope = decoder.take(*SCOPES, "gl")
     decoder.take(*ORDERINGS)
 
     def step(group: Group) -> None:

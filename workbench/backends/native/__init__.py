@@ -1,0 +1,1 @@
+"""Compiles PTX to the CPU's own vector code, for launches that are too large to interpret."""

@@ -1,0 +1,1 @@
+"""What each instruction means as LLVM IR, in files that match the interpreter's."""

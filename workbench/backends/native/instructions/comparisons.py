@@ -1,0 +1,86 @@
+"""Comparing and selecting."""
+
+import operator
+
+from workbench.backends.interpreter.values import DTYPES
+from workbench.backends.native.emitting import Definition, Emitter, Operation
+from workbench.backends.native.instructions.floats import halves, required
+from workbench.backends.native.instructions.rounding import flush_subnormal, is_nan
+from workbench.backends.native.ir import BOOL, F16, F32, U32, Term
+from workbench.ptx.program import items
+
+_RELATIONS: dict[str, Operation] = {
+    "eq": Term.eq,
+    "ne": lambda a, b: (a < b) | (a > b) if a.dtype.kind == "f" else a.ne(b),
+    **dict.fromkeys(("lt", "lo"), operator.lt),
+    **dict.fromkeys(("le", "ls"), operator.le),
+    **dict.fromkeys(("gt", "hi"), operator.gt),
+    **dict.fromkeys(("ge", "hs"), operator.ge),
+    # The unordered relations also hold when either side is NaN.
+    "equ": lambda a, b: ~((a < b) | (a > b)),
+    "neu": Term.ne,
+    "ltu": lambda a, b: ~(a >= b),
+    "leu": lambda a, b: ~(a > b),
+    "gtu": lambda a, b: ~(a <= b),
+    "geu": lambda a, b: ~(a < b),
+    "num": lambda a, b: ~(is_nan(a) | is_nan(b)),
+    "nan": lambda a, b: is_nan(a) | is_nan(b),
+}
+_LOGIC: dict[str, Operation] = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
+
+
+def _outcomes(emitter: Emitter) -> list[Term]:
+    """The comparison and its opposite; or, for a pair of halves, the outcome for each."""
+    relation, flush = required(emitter, _RELATIONS), emitter.take("ftz")
+    a, b = emitter.source(1, emitter.dtype), emitter.source(2, emitter.dtype)
+
+    def compare(*values: Term) -> Term:
+        flushed = map(flush_subnormal, values) if flush else values
+        return relation(*(value.to(F32) if value.dtype == F16 else value for value in flushed))
+
+    if emitter.types[-1] == "f16x2":
+        outcomes = list(map(compare, halves(a), halves(b)))
+    else:
+        outcomes = [outcome := compare(a, b), ~outcome]
+    if logic := _LOGIC.get(emitter.take(*_LOGIC)):
+        return [logic(outcome, emitter.source(3, BOOL)) for outcome in outcomes]
+    return outcomes
+
+
+def _set_predicate(emitter: Emitter) -> None:
+    for operand, outcome in zip(items(emitter.operands[0]), _outcomes(emitter), strict=False):
+        emitter.write(operand, outcome)
+
+
+def _set_value(emitter: Emitter) -> None:
+    result, (first, second) = DTYPES[emitter.types[0]], _outcomes(emitter)
+    if emitter.types[-1] == "f16x2":
+        half_true = 0x3C00 if emitter.types[0] == "f16x2" else 0xFFFF
+        value = (first.to(U32) | second.to(U32) << 16) * half_true
+    else:
+        value = first.select(
+            emitter.builder.number(1 if result.kind == "f" else -1, result).bits, 0
+        )
+    emitter.write(emitter.operands[0], value)
+
+
+def _select(emitter: Emitter) -> None:
+    dtype = emitter.dtype
+    emitter.compute(lambda a, b, p: p.select(a, b), dtype, dtype, dtype, BOOL)
+
+
+def _select_by_sign(emitter: Emitter) -> None:
+    dtype, flush = DTYPES[emitter.types[0]], emitter.take("ftz")
+
+    def select(a: Term, b: Term, c: Term) -> Term:
+        return ((flush_subnormal(c) if flush else c) >= 0).select(a, b)
+
+    emitter.compute(select, dtype, dtype, dtype, emitter.dtype)
+
+
+DEFINITIONS: dict[str, Definition] = {
+    "setp": _set_predicate,
+    "set": _set_value,
+    "selp": _select,
+    "slct": _select_by_sign,
+}

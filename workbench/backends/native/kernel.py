@@ -1,0 +1,52 @@
+"""One kernel compiled for this CPU, for one class of block."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+
+from workbench.backends.interpreter.image import DecodedKernel
+from workbench.backends.native.control import write_kernel
+from workbench.backends.native.divergence import Divergence
+from workbench.backends.native.graph import KernelGraph
+from workbench.backends.native.helpers import add_helpers
+from workbench.backends.native.ir import IrModule
+from workbench.backends.native.lane_shapes import BlockClass
+from workbench.backends.native.machine import EXTERNAL, MachineCode, export
+from workbench.backends.native.privatization import SharedUpdates
+from workbench.backends.native.scheduling import SCHEDULER, add_scheduler
+from workbench.backends.native.warp import WARP_FUNCTION
+from workbench.core.signatures import Signature
+from workbench.ptx.program import Program
+
+
+def support_module() -> tuple[IrModule, list[str]]:
+    """The code that all kernels share, and the names of the helpers in it."""
+    module = IrModule()
+    add_scheduler(module)
+    return module, add_helpers(module)
+
+
+@cache
+def _support() -> tuple[MachineCode, Callable[[int], int]]:
+    module, helpers = support_module()
+    code = MachineCode(str(module), "Preparing the simulator")
+    for name in helpers:
+        export(name, code.address_of(EXTERNAL + name))
+    return code, ctypes.PYFUNCTYPE(ctypes.c_uint32, ctypes.c_uint64)(code.address_of(SCHEDULER))
+
+
+class NativeKernel:
+    """Raises Unsupported, with the reason, if the kernel must be left to the interpreter."""
+
+    def __init__(
+        self, program: Program, decoded: DecodedKernel, signature: Signature, block: BlockClass
+    ) -> None:
+        self.graph = KernelGraph(program, decoded)
+        warp = write_kernel(Divergence(self.graph, block))
+        _, self.schedule = _support()
+        self._code = MachineCode(
+            str(warp.builder.module), f"Compiling {signature.name} for the CPU"
+        )
+        self.address = self._code.address_of(WARP_FUNCTION)
+        self.plan = warp.plan
+        self.updates = SharedUpdates.of(self.graph, signature)

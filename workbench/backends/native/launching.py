@@ -1,0 +1,239 @@
+"""Runs a launch of a compiled kernel on this machine's cores.
+
+The calling thread starts alone, and is joined by others once the launch has proved long enough.
+Generated code calls back whenever its fuel runs out, which is when Python can show progress, see
+Ctrl-C, or find that no thread has finished for too long.
+"""
+
+import os
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+from functools import cached_property
+
+from workbench.backends.interpreter.costs import UNIT
+from workbench.backends.interpreter.image import SimulatedImage, SimulationJob
+from workbench.backends.native import faults
+from workbench.backends.native.binding import LaunchMemory
+from workbench.backends.native.kernel import NativeKernel
+from workbench.backends.native.layout import Outcome, Request
+from workbench.backends.native.printing import Printer
+from workbench.backends.native.watching import BlockWatch, outermost_loop
+from workbench.backends.native.workers import Worker
+from workbench.core import defects
+from workbench.core.interrupts import Interrupted
+from workbench.core.progress import Progress
+from workbench.core.tallies import Tallies, Tally
+
+# In instructions of a warp: what is worth starting a thread for, and some milliseconds' worth.
+_FIRST_FUEL, _FUEL = 100_000, 4_000_000
+# Blocks that wait for each other must be resident together. No card of ours holds more than this.
+_MOST_RESIDENT_THREADS = 1 << 16
+_MOST_RESIDENT_BYTES = 8 << 30
+# In nanoseconds, roughly.
+_LAUNCH_COST, _INSTRUCTION_COST = 100_000, 3
+_SECONDS_AFTER_ERROR = 2.0
+_PROGRESS_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class NativeResult:
+    tallies: Tallies
+    printed: str
+    warp_instructions: int
+
+    @property
+    def work(self) -> int:
+        """In the interpreter's units."""
+        return (_LAUNCH_COST + _INSTRUCTION_COST * self.warp_instructions) // UNIT
+
+
+class NativeLaunch:
+    """With `is_repeatable`, a kernel whose result depends on the order of blocks gets one core."""
+
+    def __init__(
+        self, kernel: NativeKernel, image: SimulatedImage, job: SimulationJob, is_repeatable: bool
+    ) -> None:
+        self.kernel, self.job, self._is_repeatable = kernel, job, is_repeatable
+        self._memory = LaunchMemory(kernel, image, job)
+        self._session = self._memory.session
+        self._watches: list[BlockWatch] = []
+        self._threads: list[threading.Thread] = []
+        self._deadlocked: list[Worker] = []
+        self._errors: list[BaseException] = []
+        self._has_recruited = self._has_timed_out = False
+        self.is_stopping = False
+        # How often any core has seen threads finish.
+        self.advances = 0
+
+    @cached_property
+    def printer(self) -> Printer:
+        return Printer(self._session.memory, self.job.shape.blocks)
+
+    @cached_property
+    def _progress(self) -> Progress:
+        label = f"Simulating {self.job.signature.name}, threads finished"
+        return Progress(label, self.job.shape.threads)
+
+    def run(self) -> NativeResult:
+        try:
+            try:
+                _Core(self, self._add_resident(), is_main=True).run()
+                for thread in self._threads:
+                    while thread.is_alive():
+                        thread.join(_PROGRESS_SECONDS)
+                        self.show_progress()
+            finally:
+                self._stop()
+        except KeyboardInterrupt:
+            raise self._interrupted() from None
+        if self._errors:
+            raise self._errors[0]
+        spent = sum(watch.spent for watch in self._watches)
+        result = NativeResult(self._tallies(), self._printed(), spent)
+        self._memory.release()
+        return result
+
+    def _stop(self) -> None:
+        self.is_stopping = True
+        for thread in self._threads:
+            thread.join()
+        self._memory.add_up_copies()
+        if self._has_recruited:
+            self._progress.close()
+
+    def _add_resident(self) -> BlockWatch:
+        watch = BlockWatch(self._memory.add_worker())
+        watch.refuel(_FUEL if self._watches else _FIRST_FUEL)
+        if self._threads:
+            self._memory.share(watch.worker, is_first=False)
+        self._watches.append(watch)
+        return watch
+
+    def another_resident(self) -> BlockWatch | None:
+        """A worker for a further block, if there is one and there is room."""
+        count, size = len(self._watches) + 1, self._watches[0].worker.size
+        threads = count * self.job.shape.threads_per_block
+        has_room = threads <= _MOST_RESIDENT_THREADS and count * size <= _MOST_RESIDENT_BYTES
+        is_needed = self._memory.blocks_left > 0 and not (self._deadlocked or self.is_stopping)
+        return self._add_resident() if has_room and is_needed else None
+
+    def recruit(self) -> None:
+        """Starts as many more threads as the work that is left can keep busy."""
+        if self._has_recruited:
+            return
+        self._has_recruited, first = True, self._watches[0].worker
+        if self.kernel.updates.depends_on_order and (
+            self._is_repeatable or not self._memory.is_aligned
+        ):
+            return
+        shares_left = self._memory.blocks_left // (first.state.blocks_done + 1)
+        for _ in range(min(len(os.sched_getaffinity(0)) - 1, shares_left)):
+            if (watch := self.another_resident()) is None:
+                return
+            if not self._threads:
+                self._memory.share(first, is_first=True)
+                self._memory.share(watch.worker, is_first=False)
+            thread = threading.Thread(target=self._assist, args=(watch,), daemon=True)
+            thread.start()
+            self._threads.append(thread)
+
+    def _assist(self, watch: BlockWatch) -> None:
+        try:
+            _Core(self, watch, is_main=False).run()
+        except BaseException as error:
+            self._errors.append(error)
+            self.is_stopping = True
+
+    def show_progress(self) -> None:
+        blocks = sum(watch.worker.state.blocks_done for watch in self._watches)
+        self._progress.show(blocks * self.job.shape.threads_per_block)
+
+    def note_deadlock(self, worker: Worker) -> None:
+        """Earlier blocks still run, so that the first to deadlock is always the one reported."""
+        self._deadlocked.append(worker)
+        for other in self._memory.workers:
+            other.state.blocks = min(other.state.blocks, worker.state.block)
+
+    def note_wait(self, seconds: float) -> None:
+        """Takes the CPU time that one core has spent since any thread last finished."""
+        # Threads that loop after others have met an error are most likely part of that bug.
+        has_errors = self._deadlocked or any(w.state.has_faults for w in self._memory.workers)
+        if seconds > self.job.timeout or (has_errors and seconds > _SECONDS_AFTER_ERROR):
+            self.is_stopping = self._has_timed_out = True
+
+    def _printed(self) -> str:
+        if "printer" not in self.__dict__:
+            return ""
+        self._session.printed = self.printer.texts
+        return self._session.printed_text()
+
+    def _tallies(self) -> Tallies:
+        session, workers, nodes = self._session, self._memory.workers, self.kernel.graph.nodes
+        tallies = Tallies()
+        if any(worker.state.has_faults for worker in workers):
+            for tally in faults.failures(session, workers):
+                tallies.add(tally)
+        elif short := [worker for worker in workers if worker.state.short_by]:
+            first = min(short, key=lambda worker: worker.state.short_thread)
+            tallies.add(faults.short_barrier(session, first, nodes))
+        if self._deadlocked:
+            first = min(self._deadlocked, key=lambda worker: worker.state.block)
+            tallies.add(faults.deadlock(session, first, nodes))
+        if self._has_timed_out and not tallies.has_errors:
+            loop = outermost_loop(session, self._watches)
+            assert loop is not None
+            timeout = defects.Timeout(self.job.timeout, False, loop.is_counted)
+            tallies.add(Tally(timeout, loop.location, loop.thread))
+        return tallies
+
+    def _interrupted(self) -> Interrupted:
+        interrupted = Interrupted(f"{self.job.signature.name}{self.job.shape}")
+        interrupted.printed = self._printed()
+        if (loop := outermost_loop(self._session, self._watches)) and loop.location:
+            stopped = defects.Stopped(True, loop.is_counted)
+            interrupted.tallies = [Tally(stopped, loop.location, loop.thread)]
+        return interrupted
+
+
+class _Core:
+    """One thread. It keeps to one block at a time, unless that block waits for others."""
+
+    def __init__(self, launch: NativeLaunch, first: BlockWatch, is_main: bool) -> None:
+        self._launch, self._watch, self._is_main = launch, first, is_main
+        self._advances, self._waiting_since = -1, 0.0
+
+    def run(self) -> None:
+        launch, residents, callback = self._launch, deque([self._watch]), self._serve
+        while residents and not launch.is_stopping:
+            self._watch = residents.popleft()
+            worker = self._watch.worker
+            worker.state.callback = id(callback)
+            outcome = launch.kernel.schedule(worker.address)
+            if outcome == Outcome.DEADLOCKED:
+                launch.note_deadlock(worker)
+            elif outcome == Outcome.WAITING:
+                residents.append(self._watch)
+                self._look_around()
+                if another := launch.another_resident():
+                    residents.appendleft(another)
+
+    def _serve(self) -> None:
+        worker = self._watch.worker
+        if worker.state.request == Request.PRINT:
+            self._launch.printer.print(worker)
+        else:
+            self._watch.refuel(_FUEL)
+        self._look_around()
+        worker.state.is_stopping = self._launch.is_stopping
+
+    def _look_around(self) -> None:
+        launch, now = self._launch, time.thread_time()
+        launch.advances += self._watch.has_advanced()
+        if launch.advances != self._advances:
+            self._advances, self._waiting_since = launch.advances, now
+        launch.note_wait(now - self._waiting_since)
+        if self._is_main:
+            launch.recruit()
+            launch.show_progress()

@@ -1,0 +1,118 @@
+"""The structures that generated code and Python both read."""
+
+import ctypes
+from ctypes import c_uint32, c_uint64
+from enum import IntEnum
+from typing import Any
+
+from workbench.backends.interpreter.memory import WIDEST_ACCESS
+from workbench.core.devices import MAX_THREADS_PER_BLOCK, WARP_SIZE
+from workbench.ptx.isa import SPACES
+
+MOST_WARPS = MAX_THREADS_PER_BLOCK // WARP_SIZE
+SPACE_BITS = {space: 1 << position for position, space in enumerate(SPACES)}
+# Local memory is interleaved as on a GPU: a word of each lane, and then the next word of each.
+LOCAL_WORD = 4
+LOCAL_ROW = LOCAL_WORD * WARP_SIZE
+# A warp is at most four rows of a block, so that a row is still worth a vector.
+SHORTEST_ROW = 8
+
+
+def _fields(ctype: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, ctype) for name in names.split()]
+
+
+class RegionEntry(ctypes.Structure):
+    """`host` is where the bytes are; for local memory, their offset in a warp's area.
+
+    It `is_contended` if other cores may be updating it.
+    """
+
+    _fields_ = _fields(c_uint64, "window start size host space is_contended")
+
+
+class FaultCount(ctypes.Structure):
+    """How many `threads` failed, the lowest-numbered of them, and its address or operand."""
+
+    _fields_ = _fields(c_uint64, "threads thread value")
+
+
+class SiteState(ctypes.Structure):
+    """One instruction that can fail."""
+
+    _fields_ = [
+        # The fast path takes an address that is less than `limit` past `start`, and adds `delta`.
+        *_fields(c_uint64, "start limit delta region"),
+        # The bytes that one lane moves, those that the fast path covers, and the allowed spaces.
+        *_fields(c_uint64, "size span spaces is_local"),
+        # How the lanes' addresses follow from `WorkerState.bases`, as in `LaneShape`.
+        *_fields(c_uint64, "count row scale seed_stride displacement address_mask"),
+        # Where a lane's words go in `WorkerState.values`. Lanes that agree in `lane_bits` share.
+        *_fields(c_uint64, "lane_bits lane_step word_step"),
+        *_fields(FaultCount, "failed misaligned"),
+    ]
+
+
+class Wait(IntEnum):
+    """Why a strand has returned to the scheduler."""
+
+    ENDED = 0
+    READY = 1
+    BARRIER = 2
+    WARP = 3
+
+
+class StrandState(ctypes.Structure):
+    """Lanes of one warp that run together. Its saved registers follow this header.
+
+    Of its `lanes`, those in `mask` are waiting at `node`, and the rest are further on. Strands
+    with equal `key` can meet. A warp operation waits for `members`, and then finds the operands of
+    the lanes that are `present` in `offers`.
+    """
+
+    _fields_ = [
+        *_fields(c_uint32, "node wait warp lanes mask key members present offer_bytes"),
+        ("offers", c_uint64 * WARP_SIZE),
+    ]
+
+
+class Outcome(IntEnum):
+    """Why the scheduler has returned to Python."""
+
+    FINISHED = 0
+    WAITING = 1
+    STOPPED = 2
+    DEADLOCKED = 3
+
+
+class Request(IntEnum):
+    """Why the code has called Python."""
+
+    REFUEL = 0
+    PRINT = 1
+
+
+class WorkerState(ctypes.Structure):
+    """All that one resident block needs. The kernel's symbols, arguments and sites follow it."""
+
+    _fields_ = [
+        # Operands for the helpers, first so that they are aligned.
+        *_fields(c_uint64 * WARP_SIZE, "bases addresses pointers"),
+        *_fields(ctypes.c_uint8 * (WIDEST_ACCESS * WARP_SIZE), "values transposed"),
+        ("seeds", c_uint32 * (WARP_SIZE // SHORTEST_ROW)),
+        *_fields(c_uint32, "local_lanes global_lanes contended_lanes request request_lanes"),
+        # The launch. `next_block` is the address of a counter that all workers share.
+        *_fields(c_uint64, "code callback python_thread next_block blocks chunk"),
+        *_fields(c_uint32 * 3, "ntid nctaid ctaid"),
+        *_fields(c_uint32, "threads warps dynamic_smem_size nsmid nwarpid"),
+        # The addresses and sizes of other memory. `tids` holds every thread's threadIdx.
+        *_fields(c_uint64, "regions region_count tids strands strand_bytes"),
+        *_fields(c_uint64, "shared shared_bytes locals local_bytes poisoned_local_bytes"),
+        # The block and the warp that are running. `fuel` counts instructions down.
+        *_fields(c_uint64, "block chunk_end blocks_done fuel clock warp_locals first_silent_block"),
+        *_fields(c_uint32, "strand_count warpid is_stopping has_faults"),
+        *_fields(c_uint32, "is_released votes barrier_votes barrier_threads"),
+        ("alive", c_uint32 * MOST_WARPS),
+        # The first barrier that was passed without some threads, which had finished.
+        *_fields(c_uint64, "short_node short_thread short_by"),
+    ]

@@ -1,0 +1,179 @@
+"""The IR of the scheduler, which takes blocks from the grid and gives their strands turns.
+
+A warp starts as one strand. If some of its lanes must wait while others can go on, the scheduler
+copies the strand and divides the lanes between the two.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from workbench.backends.interpreter.values import POISON_BYTE
+from workbench.backends.native.helpers import call_helper
+from workbench.backends.native.ir import S32, S64, U32, U64, Builder, Fields, IrModule, Term
+from workbench.backends.native.layout import Outcome, Request, StrandState, Wait, WorkerState
+from workbench.backends.native.machine import EXTERNAL
+from workbench.core.devices import WARP_SIZE
+
+SCHEDULER = "schedule"
+# After this many rounds of nothing but polling, a block may be waiting for one not yet started.
+_MOST_IDLE_ROUNDS = 64
+
+
+def add_scheduler(module: IrModule) -> None:
+    """It is called with the GIL, and lets go of it as a C extension would."""
+    b = Builder(module, SCHEDULER, [(U64, 1)], is_exported=True)
+    _SchedulerCode(b, Fields(WorkerState, b.arguments[0])).write()
+
+
+class _SchedulerCode:
+    def __init__(self, builder: Builder, state: Fields) -> None:
+        self._b, self._state = builder, state
+        self._outcome = builder.mutable(builder.number(0, U32))
+        self._idle_rounds = builder.mutable(builder.number(0))
+        self._exit = builder.label()
+
+    def write(self) -> None:
+        b, state = self._b, self._state
+        state["python_thread"] = b.call(EXTERNAL + "PyEval_SaveThread", [], U64)
+        with b.loop():
+            with b.when(state["strand_count"].eq(0)):
+                self._take_block()
+                self._start_block()
+            with b.when(state["fuel"].view(S64) < 0, rarely=True):
+                stops = call_helper(
+                    "call_python", state, b.number(Request.REFUEL), b.number(0, U32)
+                )
+                self._leave_if(stops.ne(0), Outcome.STOPPED)
+            self._round()
+        b.place(self._exit)
+        b.call(EXTERNAL + "PyEval_RestoreThread", [state["python_thread"]])
+        b.leave(self._outcome.get())
+
+    def _leave_if(self, condition: Term, outcome: Outcome) -> None:
+        self._outcome.set(outcome)
+        self._b.jump_if(condition, self._exit)
+
+    def _strand(self, index: Term) -> Fields:
+        state = self._state
+        return Fields(StrandState, state["strands"] + index.to(U64) * state["strand_bytes"])
+
+    @contextmanager
+    def _each_strand(self) -> Iterator[Fields]:
+        with self._b.counting(lambda: self._state["strand_count"]) as index:
+            yield self._strand(index)
+
+    @contextmanager
+    def _each_waiting(self, wait: Wait) -> Iterator[Fields]:
+        with self._each_strand() as strand, self._b.when(strand["wait"].eq(wait)):
+            yield strand
+
+    def _alive(self, warp: Term) -> Term:
+        return self._state.at("alive") + warp.to(U64) * 4
+
+    def _take_block(self) -> None:
+        b, state = self._b, self._state
+        state["block"] = state["block"] + 1
+        with b.when(state["block"] >= state["chunk_end"]):
+            state["block"] = b.fetch_and_add(state["next_block"], state["chunk"])
+            state["chunk_end"] = state["block"] + state["chunk"]
+        self._leave_if(state["block"] >= state["blocks"], Outcome.FINISHED)
+
+    def _start_block(self) -> None:
+        b, state = self._b, self._state
+        rest = state["block"]
+        for axis in range(3):
+            extent = b.load(state.at("nctaid") + 4 * axis, U32).to(U64)
+            b.store(state.at("ctaid") + 4 * axis, (rest % extent).to(U32))
+            rest = rest / extent
+        for start, size in (("shared", "shared_bytes"), ("locals", "poisoned_local_bytes")):
+            with b.when(state[size].ne(0)):
+                b.call(EXTERNAL + "memset", [state[start], b.number(POISON_BYTE, U32), state[size]])
+        state["strand_count"], state["votes"] = state["warps"], 0
+        self._idle_rounds.set(0)
+        with b.counting(lambda: state["warps"]) as warp:
+            absent = (warp.to(U32) + 1) * WARP_SIZE - state["threads"]
+            lanes = b.number(-1, U32) >> absent.view(S32).max(0)
+            strand = self._strand(warp)
+            strand["node"], strand["wait"], strand["warp"] = 0, Wait.READY, warp
+            strand["lanes"] = strand["mask"] = lanes
+            b.store(self._alive(warp), lanes)
+
+    def _round(self) -> None:
+        """Runs every strand that can run, and then decides which may run next."""
+        b, state, zero = self._b, self._state, self._b.number(0, U32)
+        is_released, state["is_released"] = state["is_released"].ne(0), 0
+        waits, arrived, some_key, all_keys = map(b.mutable, (zero, zero, zero, ~zero))
+        with self._each_strand() as strand:
+            wait = strand["wait"]
+            with b.when(wait.eq(Wait.READY) | wait.eq(Wait.BARRIER) & is_released):
+                self._run(strand)
+            waits.set(waits.get() | zero.like(1) << strand["wait"])
+            with b.when(strand["wait"].eq(Wait.BARRIER)):
+                arrived.set(arrived.get() + strand["mask"].intrinsic("ctpop"))
+                some_key.set(some_key.get() | strand["key"])
+                all_keys.set(all_keys.get() & strand["key"])
+
+        def any_is(wait: Wait) -> Term:
+            return (waits.get() & 1 << wait).ne(0)
+
+        with b.skippable() as decided:
+            with b.when(any_is(Wait.WARP), rarely=True):
+                b.jump_if(self._release_warps(), decided)
+            with b.when(any_is(Wait.READY), rarely=True):
+                self._idle_rounds.set(self._idle_rounds.get() + 1)
+                self._leave_if(self._idle_rounds.get() > _MOST_IDLE_ROUNDS, Outcome.WAITING)
+                b.jump(decided)
+            self._leave_if(any_is(Wait.WARP), Outcome.DEADLOCKED)
+            with b.when(any_is(Wait.BARRIER)):
+                self._leave_if(some_key.get().ne(all_keys.get()), Outcome.DEADLOCKED)
+                self._release_barrier(arrived.get())
+                b.jump(decided)
+            state["strand_count"], state["blocks_done"] = 0, state["blocks_done"] + 1
+
+    def _run(self, strand: Fields) -> None:
+        b, state = self._b, self._state
+        state["warpid"] = strand["warp"]
+        state["warp_locals"] = state["locals"] + strand["warp"].to(U64) * state["local_bytes"]
+        b.call_address(state["code"], [state.address, strand.address])
+        self._leave_if(state["is_stopping"].ne(0), Outcome.STOPPED)
+        lanes, mask = strand["lanes"], strand["mask"]
+        self._idle_rounds.set(lanes.eq(0).select(b.number(0), self._idle_rounds.get()))
+        # Every strand keeps a lane, so a block never has more strands than threads.
+        with b.when(lanes.ne(mask) & mask.ne(0), rarely=True):
+            copy = self._strand(state["strand_count"])
+            state["strand_count"] = state["strand_count"] + 1
+            b.call(EXTERNAL + "memcpy", [copy.address, strand.address, state["strand_bytes"]])
+            copy["wait"], copy["lanes"], copy["mask"] = Wait.READY, lanes & ~mask, 0
+            strand["lanes"] = mask
+
+    def _release_barrier(self, arrived: Term) -> None:
+        b, state = self._b, self._state
+        state["barrier_threads"], state["barrier_votes"] = arrived, state["votes"]
+        state["is_released"], state["votes"] = 1, 0
+        with b.when(arrived.ne(state["threads"]) & state["short_by"].eq(0), rarely=True):
+            state["short_by"], state["short_thread"] = state["threads"] - arrived, -1
+            with self._each_waiting(Wait.BARRIER) as strand:
+                within = strand["warp"] * WARP_SIZE + strand["mask"].trailing_zeros()
+                thread = state["block"] * state["threads"].to(U64) + within.to(U64)
+                state["short_thread"] = state["short_thread"].min(thread)
+                state["short_node"] = strand["node"]
+
+    def _release_warps(self) -> Term:
+        """Lets strands into a warp operation if all its members have come to one of that form."""
+        b = self._b
+        with self._each_waiting(Wait.WARP) as strand:
+            present, size = b.mutable(strand["mask"]), strand["offer_bytes"].to(U64)
+            with self._each_waiting(Wait.WARP) as other:
+                is_alike = other["warp"].eq(strand["warp"]) & other["key"].eq(strand["key"])
+                is_guest = is_alike & other.address.ne(strand.address)
+                with b.when(is_guest), b.each_lane(other["mask"]) as lane:
+                    present.set(present.get() | other["mask"])
+                    places = [found.at("offers") + lane * size for found in (strand, other)]
+                    b.call(EXTERNAL + "memcpy", [*places, size])
+            absent = strand["members"] & b.load(self._alive(strand["warp"]), U32) & ~present.get()
+            strand["present"] = absent.eq(0).select(present.get(), 0)
+        released = b.mutable(b.number(0, U32))
+        with self._each_waiting(Wait.WARP) as strand, b.when(strand["present"].ne(0)):
+            strand["wait"] = Wait.READY
+            released.set(1)
+        return released.get().ne(0)

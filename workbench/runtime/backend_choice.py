@@ -1,0 +1,56 @@
+"""Chooses between the simulator's two backends, by counted work and never by a clock."""
+
+from collections.abc import Hashable
+from enum import Enum, auto
+
+from workbench.core.devices import LaunchShape
+from workbench.runtime.arguments import Arguments
+from workbench.runtime.launch_options import LaunchOptions, Mode
+
+# In the interpreter's units of work, of which it does about 200,000 in a second.
+SMALL_LAUNCH = 150_000
+SAMPLE = 30_000
+_WORTH_COMPILING = 50_000
+
+_CLEAN_RUNS = 2
+_MOST_REMEMBERED = 1024
+
+
+class Route(Enum):
+    INTERPRET = auto()
+    # Interpret it if it proves small. Otherwise sample it, and then run it natively.
+    TRY = auto()
+    NATIVE = auto()
+
+
+def launch_key(shape: LaunchShape, arguments: Arguments) -> Hashable:
+    """Launches are alike if their grids, their tensors' sizes and their aliasing are."""
+    addresses = [buffer.address for buffer in arguments.buffers]
+    sizes = [buffer.nbytes for buffer in arguments.buffers]
+    return shape.grid, shape.block, shape.shared_bytes, *sizes, *map(addresses.index, addresses)
+
+
+class LaunchHistory:
+    """What one kernel's checked launches have cost, and which of them were clean."""
+
+    def __init__(self) -> None:
+        self._work = 0
+        self._clean_runs: dict[Hashable, int] = {}
+
+    def route(self, key: Hashable, options: LaunchOptions) -> Route:
+        wanted = options.analyses
+        if options.checks_all or options.step_limit or wanted.counts or wanted.traces:
+            return Route.INTERPRET
+        if wanted.is_thorough:  # A verdict must not depend on what was launched before.
+            return Route.TRY
+        is_proven = self._clean_runs.get(key, 0) >= _CLEAN_RUNS and self._work >= _WORTH_COMPILING
+        is_raw = options.mode is Mode.RAW and not options.is_trusted
+        return Route.NATIVE if is_raw or is_proven else Route.TRY
+
+    def note(self, key: Hashable, work: int, is_clean: bool, is_large: bool) -> None:
+        """One clean run of a large launch is enough, since finding that it is large is slow."""
+        if len(self._clean_runs) >= _MOST_REMEMBERED:
+            self._clean_runs.clear()
+        self._work += _WORTH_COMPILING if is_large else work
+        runs = self._clean_runs.get(key, 0) + (_CLEAN_RUNS if is_large else 1)
+        self._clean_runs[key] = runs if is_clean else 0
