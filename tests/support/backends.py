@@ -7,12 +7,10 @@ from unittest import mock
 import numpy as np
 
 import workbench as wb
+from workbench.analysis.sampling import ONLY_INTERPRETED
 from workbench.backends.native.image import NativeImage
-from workbench.core import defects
 from workbench.runtime.copies import copy_arrays
 from workbench.runtime.overrides import Recorder, overriding
-
-ONLY_INTERPRETED = defects.Race | defects.UnsetMemory | defects.UnsetVariable | defects.InactiveSourceLane  # fmt: skip
 
 
 @contextmanager

@@ -18,7 +18,8 @@ _THREADS_AT_AN_END = 512
 _FEWEST_AT_AN_END, _MOST_AT_AN_END = 2, 4
 # Only a finished run tells whether garbage matters, so one that has read some gets more work.
 _MORE_FOR_UNDEFINED_READS = 16
-_ONLY_INTERPRETED = Race | UnsetMemory | UnsetVariable | InactiveSourceLane
+# What the native backend cannot find.
+ONLY_INTERPRETED = Race | UnsetMemory | UnsetVariable | InactiveSourceLane
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Sample:
 
     def added_to(self, whole: Tallies) -> list[Tally]:
         """All bugs, given those that a native run of the whole launch has found."""
-        own = [t for t in self.tallies.values() if isinstance(t.defect, _ONLY_INTERPRETED)]
+        own = [t for t in self.tallies.values() if isinstance(t.defect, ONLY_INTERPRETED)]
         if all(isinstance(tally.defect, Race) for tally in own):
             return [*whole.values(), *own]
         # What comes of an undefined value is no further bug, unless the reruns have shown it is.

@@ -82,6 +82,10 @@ def run(
         str, typer.Option("--compiler-args", "-c", help='As for nvcc: "-O2 -DN=8".')
     ] = "",
     timeout: Annotated[float | None, typer.Option(help="Seconds before it is stopped.")] = None,
+    checks: Annotated[
+        str | None,
+        typer.Option(help='"all" looks for races in every block of a large launch.'),
+    ] = None,
     nvcc: Annotated[
         bool, typer.Option("--nvcc", help="Build with nvcc, and check nothing.")
     ] = False,
@@ -101,6 +105,7 @@ def run(
         settings = ProgramSettings(
             arguments=words[len(more) :],
             timeout=timeout,
+            checks=checks,
             uses_nvcc=nvcc,
             simulates=simulate,
             is_command=True,

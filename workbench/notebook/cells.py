@@ -52,10 +52,10 @@ class Cells:
         if is_program:
             self._run_program(run, sources, options, given)
             return
-        if given.switches or given.arguments or given.timeout is not None:
+        if given.switches or given.arguments or given.checks or given.timeout is not None:
             raise CompileError(
-                "--nvcc, --simulate, --timeout and arguments after -- are for a cell that has a "
-                "main(), and this one has none."
+                "--nvcc, --simulate, --timeout, --checks and arguments after -- are for a cell "
+                "that has a main(), and this one has none."
             )
         if wrappers := tensor_functions(main):
             self._bind_extension(run, sources, options, wrappers)
@@ -86,6 +86,7 @@ class Cells:
         settings = ProgramSettings(
             arguments=given.arguments,
             timeout=given.timeout,
+            checks=given.checks,
             uses_nvcc="--nvcc" in given.switches,
             simulates="--simulate" in given.switches,
         )

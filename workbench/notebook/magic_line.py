@@ -7,7 +7,13 @@ from workbench.core.errors import CompileError
 from workbench.core.wording import note
 from workbench.frontends.cuda.flags import split_words
 
-_EXAMPLES = {"--name": "helpers", "--use": "helpers", "--timeout": "60", "--compiler-args": '"-O2"'}
+_EXAMPLES = {
+    "--name": "helpers",
+    "--use": "helpers",
+    "--timeout": "60",
+    "--checks": "all",
+    "--compiler-args": '"-O2"',
+}
 # nvcc4jupyter's options, with whether each takes a value.
 _IGNORED = {"--timeit": False, "--profile": False, "--profiler": True, "--profiler-args": True}
 _SHORT = {
@@ -30,6 +36,7 @@ class MagicLine:
     uses: list[str] = field(default_factory=list)
     options: list[str] = field(default_factory=list)
     timeout: float | None = None
+    checks: str | None = None
     switches: set[str] = field(default_factory=set)
     arguments: list[str] = field(default_factory=list)
 
@@ -59,12 +66,14 @@ def _set(parsed: MagicLine, option: str, value: str) -> None:
     if option == "--compiler-args":
         parsed.options += split_words(value)
     elif not value or value.startswith("-") or (option == "--timeout" and not is_number):
-        what = "a number of seconds" if option == "--timeout" else "a name"
+        what = {"--timeout": "a number of seconds", "--checks": "a word"}.get(option, "a name")
         raise CompileError(
             f"{option} needs {what} after it, as in `%%cuda {option} {_EXAMPLES[option]}`."
         )
     elif option == "--name":
         parsed.name = value
+    elif option == "--checks":
+        parsed.checks = value
     elif option == "--use":
         parsed.uses += filter(None, value.split(","))
     else:

@@ -39,7 +39,8 @@ class Magics:
         --name NAME    lets later cells use this one's code
         --use NAME     compiles an earlier cell's code in front of this one's
         -DNAME=VALUE, -I FOLDER, --use_fast_math and the like, as for nvcc
-        --timeout SECONDS, --simulate, --nvcc, -- ARGUMENTS    for a cell that has a main()
+        --timeout SECONDS, --checks all, --simulate, --nvcc, -- ARGUMENTS
+                       for a cell that has a main()
         """
         self._session.compile(self._cell_id, self._typed_cell, line, cell)
 

@@ -1,9 +1,11 @@
 """Chooses between the simulator's two backends, by counted work and never by a clock."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from enum import Enum, auto
 
+from workbench.analysis.sampling import ONLY_INTERPRETED
 from workbench.core.devices import LaunchShape
+from workbench.core.tallies import Tally
 from workbench.runtime.arguments import Arguments
 from workbench.runtime.launch_options import LaunchOptions, Mode
 
@@ -35,6 +37,8 @@ class LaunchHistory:
 
     def __init__(self) -> None:
         self._work = 0
+        # A race or an unset value that has come once can come again, with other data.
+        self._needs_watching = False
         self._clean_runs: dict[Hashable, int] = {}
 
     def route(self, key: Hashable, options: LaunchOptions) -> Route:
@@ -43,14 +47,17 @@ class LaunchHistory:
             return Route.INTERPRET
         if wanted.is_thorough:  # A verdict must not depend on what was launched before.
             return Route.TRY
-        is_proven = self._clean_runs.get(key, 0) >= _CLEAN_RUNS and self._work >= _WORTH_COMPILING
+        is_clean = self._clean_runs.get(key, 0) >= _CLEAN_RUNS and not self._needs_watching
+        is_proven = is_clean and self._work >= _WORTH_COMPILING
         is_raw = options.mode is Mode.RAW and not options.is_trusted
         return Route.NATIVE if is_raw or is_proven else Route.TRY
 
-    def note(self, key: Hashable, work: int, is_clean: bool, is_large: bool) -> None:
+    def note(self, key: Hashable, work: int, tallies: Sequence[Tally], is_large: bool) -> None:
         """One clean run of a large launch is enough, since finding that it is large is slow."""
         if len(self._clean_runs) >= _MOST_REMEMBERED:
             self._clean_runs.clear()
+        errors = [tally.defect for tally in tallies if tally.defect.severity == "error"]
+        self._needs_watching |= any(isinstance(error, ONLY_INTERPRETED) for error in errors)
         self._work += _WORTH_COMPILING if is_large else work
         runs = self._clean_runs.get(key, 0) + (_CLEAN_RUNS if is_large else 1)
-        self._clean_runs[key] = runs if is_clean else 0
+        self._clean_runs[key] = 0 if errors else runs

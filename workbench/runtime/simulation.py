@@ -64,9 +64,8 @@ def simulate(
     record, tallies = small or simulation.run_natively(
         samples=route is Route.TRY and not is_trusted
     )
-    is_clean = all(tally.defect.severity != "error" for tally in tallies)
-    if route is Route.TRY or not is_clean:
-        entry.history.note(key, record.effort.work, is_clean, is_large=not small)
+    if route is Route.TRY:
+        entry.history.note(key, record.effort.work, tallies, is_large=not small)
     return record, tallies
 
 
@@ -121,13 +120,13 @@ class _Simulation:
     def run_natively(self, samples: bool) -> Outcome:
         """With `samples`, the first and last blocks are interpreted beforehand, and undone."""
         job, native = self._job, self._compiled.native(self._code)
+        require_simulable(self._name, job.shape, MAX_NATIVE_THREADS)
         if lack := native.lack(job):
             record, tallies = self.interpret()
             if not samples:
                 return record, tallies
             note = f"{self._name} runs far more slowly than most kernels here, because of {lack}."
             return replace(record, notes=(*record.notes, note)), tallies
-        require_simulable(self._name, job.shape, MAX_NATIVE_THREADS)
         sample = examine_sample(self._image, job, self._language, SAMPLE) if samples else None
         result = native.launch(job, is_repeatable=self._options.analyses.is_thorough)
         lanes = min(WARP_SIZE, job.shape.threads_per_block)

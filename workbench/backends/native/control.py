@@ -10,7 +10,7 @@ from operator import or_
 
 from workbench.backends.native.divergence import Divergence
 from workbench.backends.native.emitting import Emitter, Operands, as_mask
-from workbench.backends.native.graph import Node
+from workbench.backends.native.graph import FlowNode
 from workbench.backends.native.instructions.table import emit
 from workbench.backends.native.ir import BOOL, S64, U32, U64, Term
 from workbench.backends.native.layout import MOST_WARPS, Request, Wait
@@ -51,7 +51,7 @@ class _ControlFlow:
         b.switch(warp.strand["node"], warp.resumptions, start)
         return warp
 
-    def _write_node(self, node: Node) -> None:
+    def _write_node(self, node: FlowNode) -> None:
         warp = self._warp
         self._b.place(self._labels[node])
         warp.registers.forget()
@@ -69,7 +69,7 @@ class _ControlFlow:
         else:
             self._send(node, [(node.successors[0], warp.mask.get())])
 
-    def _choice(self, node: Node) -> Term:
+    def _choice(self, node: FlowNode) -> Term:
         assert node.condition
         operands = Operands(self._warp, node)
         if node.block.call:
@@ -78,7 +78,7 @@ class _ControlFlow:
             return operands.read_compactly(node.condition, U32).min(len(node.successors) - 1)
         return operands.read_compactly(node.condition, BOOL)
 
-    def _divide(self, node: Node) -> list[Term]:
+    def _divide(self, node: FlowNode) -> list[Term]:
         """The lanes that go to each successor."""
         warp, choice = self._warp, self._choice(node)
         mask = warp.mask.get()
@@ -92,7 +92,7 @@ class _ControlFlow:
         warp.fail(site, mask & ~reduce(or_, masks, mask.like(0)))
         return masks
 
-    def _branch(self, node: Node) -> None:
+    def _branch(self, node: FlowNode) -> None:
         b = self._b
         labels = [b.label() for _ in node.successors]
         b.switch(self._choice(node).to(U32), dict(enumerate(labels[:-1])), labels[-1])
@@ -100,7 +100,7 @@ class _ControlFlow:
             b.place(label)
             self._send(node, [(successor, self._warp.mask.get())])
 
-    def _send(self, node: Node, parts: Collection[tuple[Node | None, Term]]) -> None:
+    def _send(self, node: FlowNode, parts: Collection[tuple[FlowNode | None, Term]]) -> None:
         b, pending, frontiers = self._b, self._warp.pending, self._divergence.frontiers
         waiting = set(frontiers[node])
         for successor, lanes in parts:
@@ -120,7 +120,7 @@ class _ControlFlow:
             b.jump_if(pending[other].get().ne(0), self._labels[other])
         b.jump(self._finish)
 
-    def _close_loop(self, node: Node) -> None:
+    def _close_loop(self, node: FlowNode) -> None:
         b, warp = self._b, self._warp
         mask, offset = warp.mask.get(), warp.plan.reserve(4 * MOST_WARPS)
         warp.plan.loops[node] = offset
@@ -136,5 +136,5 @@ class _ControlFlow:
                 warp.suspend(node, Wait.READY)
 
 
-def _in_order(nodes: Collection[Node]) -> list[Node]:
+def _in_order(nodes: Collection[FlowNode]) -> list[FlowNode]:
     return sorted(nodes, key=lambda node: node.index)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from workbench.backends.interpreter.decoding import CARRY
-from workbench.backends.native.graph import Activation, KernelGraph, Node, Register
+from workbench.backends.native.graph import Activation, FlowNode, KernelGraph, Register
 from workbench.backends.native.lane_shapes import (
     UNIFORM,
     VARYING,
@@ -32,8 +32,10 @@ class Divergence:
     def __init__(self, graph: KernelGraph, block: BlockClass) -> None:
         self.graph, self.block = graph, block
         self.stored: dict[Register, LaneShape] = {}
-        self.frontiers: dict[Node, frozenset[Node]] = dict.fromkeys(graph.nodes, frozenset())
-        self.divergent: set[Node] = set()
+        self.frontiers: dict[FlowNode, frozenset[FlowNode]] = dict.fromkeys(
+            graph.nodes, frozenset()
+        )
+        self.divergent: set[FlowNode] = set()
         self._has_locals = any(found.space == "local" for found in graph.locals.values())
         while any([self._visit(node) for node in graph.nodes]):  # noqa: C419 (it visits them all)
             pass
@@ -46,24 +48,24 @@ class Divergence:
         ]
         self.maybe_split = closure(None, lambda node: node.following if node else starts)
 
-    def waits(self, node: Node) -> bool:
+    def waits(self, node: FlowNode) -> bool:
         return bool(node.block.rendezvous) or self.yields(node)
 
-    def yields(self, node: Node) -> bool:
+    def yields(self, node: FlowNode) -> bool:
         return bool(node.block.closes_loop) and node.block.polls and self.graph.polls
 
-    def awaited(self, node: Node) -> frozenset[Register]:
+    def awaited(self, node: FlowNode) -> frozenset[Register]:
         """The registers that lanes in the node's frontier still need."""
         return frozenset().union(*(found.live_in for found in self.frontiers[node]))
 
-    def choices(self, node: Node) -> list[frozenset[Node]]:
+    def choices(self, node: FlowNode) -> list[frozenset[FlowNode]]:
         """The sets of nodes that may have lanes waiting after this one: one for each way out."""
         frontier = self.frontiers[node]
         if node in self.divergent:
             return [frontier.union(node.following)]
         return [frontier | {found} if found else frontier for found in node.successors]
 
-    def _visit(self, node: Node) -> bool:
+    def _visit(self, node: FlowNode) -> bool:
         """Returns whether anything changed."""
         activation, written, changed = node.activation, dict[Register, LaneShape](), False
         for instruction in node.instructions:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from workbench.backends.interpreter.decoding import Decoder, Unsupported, constant_of
 from workbench.backends.interpreter.state import SPECIAL_REGISTERS
 from workbench.backends.interpreter.values import Dtype, bits_of, unsigned
-from workbench.backends.native.graph import Node
+from workbench.backends.native.graph import FlowNode
 from workbench.backends.native.ir import BOOL, U32, Fields, Term, concatenate
 from workbench.backends.native.lane_shapes import UNIFORM, LaneShape
 from workbench.backends.native.registers import Held
@@ -28,7 +28,7 @@ _LANE_MASKS: dict[str, Callable[[int], int]] = {
 class Operands:
     """Reads the registers, variables and literals that one node can name."""
 
-    def __init__(self, warp: WarpFunction, node: Node) -> None:
+    def __init__(self, warp: WarpFunction, node: FlowNode) -> None:
         self.warp, self.node, self.builder = warp, node, warp.builder
         self.activation, self.row = node.activation, warp.divergence.block.row
 
@@ -90,7 +90,7 @@ class Emitter(Operands):
     Operands are read in `lanes` lanes, which are as few as the result's shape allows.
     """
 
-    def __init__(self, warp: WarpFunction, node: Node, instruction: Instruction) -> None:
+    def __init__(self, warp: WarpFunction, node: FlowNode, instruction: Instruction) -> None:
         super().__init__(warp, node)
         self.instruction, self.operands = instruction, instruction.operands
         self.decoder = Decoder(instruction, node.activation.function, ())

@@ -6,7 +6,7 @@ from functools import partial
 from workbench.backends.interpreter.instructions.library import read_string
 from workbench.backends.interpreter.memory import AccessSite, Region
 from workbench.backends.interpreter.session import Session
-from workbench.backends.native.graph import Activation, Node
+from workbench.backends.native.graph import Activation, FlowNode
 from workbench.backends.native.layout import FaultCount, Wait
 from workbench.backends.native.warp import Site
 from workbench.backends.native.workers import Worker
@@ -75,13 +75,13 @@ def _bad_access(session: Session, site: AccessSite, address: int, usual: Region 
     return defects.outside_or_misaligned(site.kind, region.place(offset, site.word, site.size))
 
 
-def short_barrier(session: Session, worker: Worker, nodes: Sequence[Node]) -> Tally:
+def short_barrier(session: Session, worker: Worker, nodes: Sequence[FlowNode]) -> Tally:
     state, node = worker.state, nodes[worker.state.short_node]
     location = locate(session, node.activation, node.instructions[0])
     return Tally(defects.BarrierAfterExit(state.short_by), location, state.short_thread)
 
 
-def deadlock(session: Session, worker: Worker, nodes: Sequence[Node]) -> Tally:
+def deadlock(session: Session, worker: Worker, nodes: Sequence[FlowNode]) -> Tally:
     stuck = sorted((found for found in worker.strands if found.lanes), key=lambda s: s.node)
     # A warp operation that waits for lanes at a barrier is the culprit, not that barrier.
     culprit = next((found for found in stuck if found.wait == Wait.WARP), stuck[0])

@@ -62,7 +62,7 @@ class Activation:
 
 
 @dataclass(eq=False)
-class Node:
+class FlowNode:
     """A basic block of one activation. A successor of None ends the thread.
 
     An indirect call goes to the successor whose function, among `callees`, `condition` points to.
@@ -70,7 +70,7 @@ class Node:
 
     block: BasicBlock
     activation: Activation
-    successors: list["Node | None"] = field(default_factory=list)
+    successors: list["FlowNode | None"] = field(default_factory=list)
     condition: Operand | None = None
     callees: list[str] = field(default_factory=list)
     index: int = 0
@@ -93,7 +93,7 @@ class Node:
         return self.activation.live(self.block.live_out)
 
     @property
-    def following(self) -> list["Node"]:
+    def following(self) -> list["FlowNode"]:
         return [found for found in self.successors if found]
 
     @property
@@ -142,7 +142,7 @@ class KernelGraph:
             for name in sources(found)
         }
 
-    def _inline(self, activation: Activation, returns_to: Node | None) -> Node:
+    def _inline(self, activation: Activation, returns_to: FlowNode | None) -> FlowNode:
         self._size += len(activation.function.instructions) + 1
         if self._size > MOST_INSTRUCTIONS:
             raise Unsupported(f"more than {MOST_INSTRUCTIONS:,} instructions")
@@ -150,7 +150,7 @@ class KernelGraph:
         self._place_locals(activation)
         entry = activation.routine.entry
         blocks = sorted({entry, *closure(entry, lambda b: b.successors)}, key=lambda b: b.order)
-        nodes = {block: Node(block, activation, condition=block.condition) for block in blocks}
+        nodes = {block: FlowNode(block, activation, condition=block.condition) for block in blocks}
         for block, node in nodes.items():
             node.successors = [nodes[found] for found in block.successors]
             if block.call:
@@ -174,7 +174,7 @@ class KernelGraph:
             key = key_of(PtxVariable("", "param", routine.slot_bytes, 1))
             activation.locals |= {name: (key, offset) for name, offset in routine.slots.items()}
 
-    def _inline_call(self, node: Node) -> None:
+    def _inline_call(self, node: FlowNode) -> None:
         caller, call, instruction = node.activation, node.block.call, node.block.instructions[-1]
         assert call is not None
         if isinstance(call.callee, str):
@@ -206,7 +206,7 @@ class KernelGraph:
             node.successors.append(self._inline(callee, returns_to))
 
 
-def _forwarded(node: Node | None) -> Node | None:
+def _forwarded(node: FlowNode | None) -> FlowNode | None:
     while node and node.only_forwards:
         node = node.successors[0]
     return node

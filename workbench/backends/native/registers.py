@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from workbench.backends.interpreter.decoding import CARRY
 from workbench.backends.interpreter.values import unsigned
 from workbench.backends.native.divergence import Divergence
-from workbench.backends.native.graph import Node, Register
+from workbench.backends.native.graph import FlowNode, Register
 from workbench.backends.native.ir import BOOL, U8, U32, U64, Builder, Mutable, Term
 from workbench.backends.native.lane_shapes import UNIFORM, LaneShape
 from workbench.core.devices import WARP_SIZE
@@ -86,7 +86,7 @@ class RegisterFile:
             first = first.view(BOOL) if shape.count == WARP_SIZE else first.ne(0)
         return Held(shape, first, *seed)
 
-    def end_node(self, node: Node, mask: Term) -> None:
+    def end_node(self, node: FlowNode, mask: Term) -> None:
         awaited, row = self._divergence.awaited(node), self._divergence.block.row
         for register in sorted(node.live_out.intersection(self.written)):
             held, (variable, *seeds) = self._held[register], self._variables[register]

@@ -7,7 +7,7 @@ from typing import Literal
 
 from workbench.backends.interpreter.memory import AccessSite
 from workbench.backends.native.divergence import Divergence
-from workbench.backends.native.graph import Activation, LocalKey, Node
+from workbench.backends.native.graph import Activation, FlowNode, LocalKey
 from workbench.backends.native.helpers import call_helper
 from workbench.backends.native.ir import U32, U64, Builder, Fields, IrModule, Mutable, Term
 from workbench.backends.native.layout import SiteState, StrandState, Wait, WorkerState
@@ -41,7 +41,7 @@ class WorkerPlan:
     symbols: dict[str | LocalKey, int] = field(default_factory=dict)
     parameters: dict[str, int] = field(default_factory=dict)
     sites: list[Site] = field(default_factory=list)
-    loops: dict[Node, int] = field(default_factory=dict)
+    loops: dict[FlowNode, int] = field(default_factory=dict)
     strand_bytes: int = _CACHE_LINE * -(-ctypes.sizeof(StrandState) // _CACHE_LINE)
 
     def reserve(self, size: int) -> int:
@@ -102,7 +102,7 @@ class WarpFunction:
     def end(self, lanes: Term) -> None:
         self.builder.store(self.alive, self.builder.load(self.alive, U32) & ~lanes)
 
-    def suspend(self, node: Node, wait: Wait, key: Hashable = None) -> None:
+    def suspend(self, node: FlowNode, wait: Wait, key: Hashable = None) -> None:
         """Returns to the scheduler, which later resumes here. The node must have set nothing."""
         b, strand = self.builder, self.strand
         frontier = sorted(self.divergence.frontiers[node], key=lambda found: found.index)

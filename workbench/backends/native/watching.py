@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.backends.interpreter.session import Session
 from workbench.backends.native.faults import locate
-from workbench.backends.native.graph import Node
+from workbench.backends.native.graph import FlowNode
 from workbench.backends.native.workers import Worker
 from workbench.core.sources import Location
 from workbench.ptx.loops import is_in_counted_loops
@@ -24,7 +24,7 @@ class BlockWatch:
         self.worker = worker
         self._fuel_given = self._looks = 0
         self._position: object = None
-        self._earlier_turns: dict[Node, np.ndarray] = {}
+        self._earlier_turns: dict[FlowNode, np.ndarray] = {}
 
     @property
     def spent(self) -> int:
@@ -44,7 +44,7 @@ class BlockWatch:
                 self._earlier_turns[node], turns[:] = turns.copy(), 0
         return has_advanced
 
-    def running_loops(self) -> Iterator[tuple[Node, int]]:
+    def running_loops(self) -> Iterator[tuple[FlowNode, int]]:
         """Each with its first thread."""
         worker = self.worker
         for node, offset in worker.plan.loops.items():

@@ -32,8 +32,6 @@ from workbench.runtime.records import LaunchRecord, has_errors, has_timed_out
 _MOST_PREVIEWED_THREADS = 1 << 16
 _MOST_PREVIEWED_BYTES = 64 << 20
 _MOST_PREVIEWED_STEPS = 300_000
-_SECONDS_PER_WORD = 5e-5
-_MOST_EXTRA_SECONDS = 120
 _HEAD_START_CYCLES = 2_000_000  # About a millisecond.
 _FAULT_CODES = {
     "out-of-bounds": Code.ILLEGAL_ADDRESS,
@@ -75,10 +73,12 @@ class Stopwatch:
 
 
 class ProgramRunner:
-    """`timeout` is for each kernel."""
+    """It keeps the options that are in force when it is made."""
 
-    def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
+    def __init__(self) -> None:
+        self._guarded = replace(OVERRIDES.get(), forced=Mode.GUARDED).launch_options(False, PROGRAM)
+        self._later = replace(self._guarded, mode=Mode.SIMULATED, analyses=Analyses())
+        self._first = replace(self._later, analyses=Analyses(is_thorough=True))
         self._seen: set[Entry] = set()
         self._stopwatch: Stopwatch | None = None
 
@@ -89,8 +89,7 @@ class ProgramRunner:
         entry.compiled.status.note_launch(entry.name)
         with binding.staged():
             if context.target.is_simulated:
-                timeout = self._timeout + _extra_seconds(shape, binding)
-                record = _launch(shape, binding, _simulating(timeout, is_first))
+                record = _launch(shape, binding, self._first if is_first else self._later)
                 context.timeline.seconds += time.perf_counter() - started
             else:
                 record = self._on_gpu(context, shape, binding, is_first)
@@ -99,8 +98,7 @@ class ProgramRunner:
     def _on_gpu(
         self, context: Context, shape: LaunchShape, binding: ArgumentBinding, is_first: bool
     ) -> LaunchRecord:
-        entry, target = binding.entry, context.target
-        guarded = LaunchOptions(Mode.GUARDED, self._timeout)
+        entry, target, guarded = binding.entry, context.target, self._guarded
         preview = _preview(shape, binding, target) if is_first else None
         if preview and has_errors(preview):
             return preview
@@ -135,19 +133,9 @@ class ProgramRunner:
         return ""
 
 
-def _extra_seconds(shape: LaunchShape, binding: ArgumentBinding) -> int:
-    """A tutorial's first kernel often has one thread go through a million elements."""
-    words = sum(buffer.nbytes for _, buffer in binding.reached.values()) / 4
-    return int(min(_MOST_EXTRA_SECONDS, _SECONDS_PER_WORD * words / shape.threads))
-
-
-def _simulating(timeout: float, is_thorough: bool) -> LaunchOptions:
-    return LaunchOptions(Mode.SIMULATED, timeout, analyses=Analyses(is_thorough=is_thorough))
-
-
 def _launch(shape: LaunchShape, binding: ArgumentBinding, options: LaunchOptions) -> LaunchRecord:
     with binding.relocated(options.mode is Mode.SIMULATED):
-        return launch(binding.entry, shape, binding.arguments, replace(options, caller=PROGRAM))
+        return launch(binding.entry, shape, binding.arguments, options)
 
 
 def _preview(shape: LaunchShape, binding: ArgumentBinding, target: Target) -> LaunchRecord | None:
@@ -160,7 +148,9 @@ def _preview(shape: LaunchShape, binding: ArgumentBinding, target: Target) -> La
         return None
     undo, record = binding.checkpoint(target), None
     thorough = Analyses(is_thorough=True)
-    options = LaunchOptions(Mode.SIMULATED, step_limit=_MOST_PREVIEWED_STEPS, analyses=thorough)
+    options = LaunchOptions(
+        Mode.SIMULATED, step_limit=_MOST_PREVIEWED_STEPS, analyses=thorough, caller=PROGRAM
+    )
     with suppress(SimulatorLimit):
         record = _launch(shape, binding, options)
     if record and has_timed_out(record):
@@ -185,7 +175,7 @@ def _warn_of_unfilled_inputs(context: Context, binding: ArgumentBinding) -> None
 
 def _deliver(context: Context, record: LaunchRecord, binding: ArgumentBinding) -> None:
     context.timeline.printed += record.printed
-    if record.lacked_guard:
+    if record.lacked_guard or record.is_sampled:
         for text in record.notes:
             context.problems.say_once(f"Note: {text}")
     if record.findings:

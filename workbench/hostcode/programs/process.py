@@ -36,6 +36,7 @@ class ProgramSettings:
 
     arguments: Sequence[str] = ()
     timeout: float | None = None
+    checks: str | None = None
     uses_nvcc: bool = False
     simulates: bool = False
     is_command: bool = False
@@ -43,6 +44,8 @@ class ProgramSettings:
     def __post_init__(self) -> None:
         if self.timeout is not None and not self.timeout > 0:
             raise UsageError(f"--timeout needs a positive number of seconds, not {self.timeout:g}.")
+        if self.checks not in (None, "all", "auto"):
+            raise UsageError(f"--checks needs `all` or `auto` after it, not `{self.checks}`.")
         if self.uses_nvcc and self.simulates:
             raise UsageError("Pick one of --nvcc and --simulate: nvcc builds for a real GPU.")
 

@@ -26,7 +26,7 @@ from workbench.hostcode.programs.child import Child
 from workbench.hostcode.programs.process import Ended, Flood, Process, ProgramSettings, TimeIsUp
 from workbench.hostcode.programs.reporting import report
 from workbench.hostcode.programs.serving import Server
-from workbench.runtime.overrides import OVERRIDES
+from workbench.runtime.overrides import options
 
 _NAME = "program"
 _LINK_FLAGS = ("-pie", *(f"-Wl,--wrap={name}" for name in ("malloc", "calloc", "realloc", "free")))
@@ -113,7 +113,8 @@ def _run_checked(
     compiled: CompiledUnit, binary: Binary, texts: Texts, settings: ProgramSettings
 ) -> None:
     target = SIMULATED if settings.simulates else compiled.home
-    runner = ProgramRunner(settings.timeout or OVERRIDES.get().timeout)
+    with options(timeout=settings.timeout, checks=settings.checks):
+        runner = ProgramRunner()
     child = Child(binary, settings)
     context = Context(compiled, texts, child, runner, target)
     server, has_ended = Server(context, child), False
