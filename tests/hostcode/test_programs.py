@@ -141,6 +141,20 @@ def test_managed_memory_that_is_read_before_the_wait(run, device):
     )
 
 
+@pytest.mark.parametrize("arrays", [1, 20])
+def test_managed_memory_is_open_after_each_wait_of_a_loop(run, arrays):
+    body = f"""int* x[{arrays}]; for (int*& one : x) cudaMallocManaged(&one, 4);
+        for (int i = 0; i < 4; i++) {{
+            for (int* one : x) set<<<1, 1>>>(one);
+            if (i < 3) cudaDeviceSynchronize();
+            if (i < 3) for (int* one : x) printf("%d", *one);
+        }}
+        return *x[0] != 7;"""
+    ran = run(in_main(body, SET))
+    assert (ran.error, ran.out) == (None, "777" * arrays + "\n")
+    assert re.findall(r"line (\d+): warning", ran.notes) == ["9"]
+
+
 def test_pinned_memory_that_is_read_before_its_copy_is_waited_for(run, device):
     copy = "int *h, *d; cudaMallocHost(&h, 16); cudaMalloc(&d, 8); set<<<1, 2>>>(d); cudaMemcpyAsync(h, d, 8, cudaMemcpyDeviceToHost);"
     assert (

@@ -68,7 +68,7 @@ class Context:
         if self.last_error or timeline.fault:
             return LocalAnswers.NONE
         # The first wait must be seen, even if no request follows it.
-        if timeline.printed or timeline.in_use or not timeline.waits:
+        if timeline.printed or not timeline.waits:
             return LocalAnswers.ERRORS
         return LocalAnswers.ERRORS_AND_WAITS
 

@@ -25,7 +25,15 @@ extern "C" char __ehdr_start;
 namespace workbench {
 namespace {
 
-enum Verb : int64_t { return_result, read_memory, write_memory, map_memory, protect_memory, find_room };
+enum Verb : int64_t {
+    return_result,
+    read_memory,
+    write_memory,
+    map_memory,
+    protect_memory,
+    find_room,
+    open_at_wait,
+};
 
 // Which calls would only succeed until the next request. It comes with each result.
 enum LocalAnswers : int64_t { none, errors, errors_and_waits };
@@ -47,6 +55,10 @@ std::recursive_mutex channel_lock;
 double host_seconds, last_answer;
 LocalAnswers local_answers;
 bool has_waited;
+// Memory that is closed until a wait. Not a vector, since a signal's handler must not allocate.
+constexpr int most_held = 8;
+Command held[most_held];
+int held_count;
 
 double now() {
     const auto ticks = std::chrono::steady_clock::now().time_since_epoch();
@@ -74,6 +86,10 @@ int64_t execute(const Command& command) {
     }
 }
 
+void protect(const Command& command) {
+    mprotect(reinterpret_cast<void*>(command.address), command.bytes, command.detail);
+}
+
 int64_t ask_python(Request& request) {
     // The program's output must come before the workbench's. Another thread may be printing.
     if (ftrylockfile(stdout) == 0) {
@@ -82,6 +98,7 @@ int64_t ask_python(Request& request) {
     }
     request.host_seconds = host_seconds += now() - last_answer;
     request.has_waited = has_waited;
+    held_count = 0;
     transfer_all(write, request);
     for (Command command;;) {
         transfer_all(read, command);
@@ -92,7 +109,9 @@ int64_t ask_python(Request& request) {
             return command.detail;
         }
         if (command.verb == protect_memory) {
-            mprotect(reinterpret_cast<void*>(command.address), command.bytes, command.detail);
+            protect(command);
+        } else if (command.verb == open_at_wait) {
+            held[held_count++] = command;
         } else {
             Request reply{};
             reply.arguments[0] = execute(command);
@@ -174,6 +193,7 @@ int64_t exchange(Request& request) {
     const bool fetches_error = name == "cudaGetLastError" || name == "cudaPeekAtLastError";
     if (fetches_error && local_answers >= errors) return 0;
     if (name == "cudaDeviceSynchronize" && local_answers == errors_and_waits) {
+        for (; held_count; held_count--) protect(held[held_count - 1]);
         has_waited = true;
         return 0;
     }

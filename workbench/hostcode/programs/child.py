@@ -5,7 +5,7 @@ import os
 import socket
 import struct
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from enum import IntEnum
 
@@ -20,11 +20,14 @@ from workbench.hostcode.device.channel import (
     LocalAnswers,
     unpack_request,
 )
+from workbench.hostcode.device.memory import Allocation
 from workbench.hostcode.programs.process import Process, ProgramSettings
 
 _WINDOW_BYTES = 4 << 20
 # Each mapping holds a file descriptor, so small allocations share one.
 _LEAST_MAPPED_BYTES = 64 << 20
+_MOST_HELD = 8
+_OPEN = mmap.PROT_READ | mmap.PROT_WRITE
 _COMMAND = struct.Struct("<4q")
 
 
@@ -35,6 +38,7 @@ class _Verb(IntEnum):
     MAP = 3
     PROTECT = 4
     FIND_ROOM = 5
+    OPEN_AT_WAIT = 6
 
 
 class Child(Host):
@@ -84,7 +88,20 @@ class Child(Host):
             data += more
         return unpack_request(data)
 
-    def answer(self, result: int, local: LocalAnswers = LocalAnswers.NONE) -> None:
+    def answer(
+        self,
+        result: int,
+        local: LocalAnswers = LocalAnswers.NONE,
+        held: Collection[Allocation] = (),
+    ) -> None:
+        """`held` is the memory that the program must make readable, if it answers a wait itself."""
+        if len(held) > _MOST_HELD:
+            local = min(local, LocalAnswers.ERRORS)
+        elif local is LocalAnswers.ERRORS_AND_WAITS:
+            for found in held:
+                self._unsent += _COMMAND.pack(
+                    _Verb.OPEN_AT_WAIT, found.address, found.nbytes, _OPEN
+                )
         self._send(_Verb.RETURN, local, 0, result)
 
     def _send(self, *command: int) -> None:
@@ -154,7 +171,7 @@ class Child(Host):
         return address, memory
 
     def set_readable(self, address: int, nbytes: int, is_readable: bool) -> None:
-        access = mmap.PROT_READ | mmap.PROT_WRITE if is_readable else 0
+        access = _OPEN if is_readable else 0
         # It has no reply, so it goes with the next command.
         self._unsent += _COMMAND.pack(_Verb.PROTECT, address, nbytes, access)
 

@@ -45,6 +45,7 @@ class Server:
 
     def _answer(self, request: ApiRequest) -> None:
         if request.has_waited:
+            self._context.timeline.in_use.clear()  # The program has made it readable itself.
             self._context.timeline.wait()
         if request.name == "signal":
             self._signal(request)
@@ -57,7 +58,7 @@ class Server:
             context.problems.add(request.frames, failure)
             result = failure.code
         self._child.process.charge(min(time.thread_time() - started, _MOST_SECONDS_CHARGED))
-        self._child.answer(result, context.local_answers)
+        self._child.answer(result, context.local_answers, context.timeline.in_use)
 
     def _signal(self, request: ApiRequest) -> None:
         context, (number, address, *_) = self._context, request.arguments
