@@ -124,6 +124,16 @@ def test_sizes_that_are_given_are_complete(elementwise):
     assert wb.check(elementwise(NEGATE), torch.neg, normal, sizes=[5]).complete
 
 
+def test_a_check_says_once_that_launches_were_only_sampled(elementwise, monkeypatch):
+    monkeypatch.setattr(driver, "gpu_count", lambda: 0)
+    monkeypatch.setattr("workbench.runtime.simulation.SMALL_LAUNCH", 2000)
+    mine, sizes = elementwise(NEGATE), [10, 2**20, 2**21]
+    (note,) = wb.check(mine, torch.neg, normal, sizes=sizes).notes
+    assert note.startswith("at n = 1048576, k had so much work that only")
+    with wb.options(checks="all"):
+        assert not wb.check(mine, torch.neg, normal, sizes=sizes[:2]).notes
+
+
 def test_a_reference_of_many_operators_is_counted(budgets):
     budgets(usual=20_000)
     one_by_one = lambda x: torch.stack([-value for value in x])  # noqa: E731

@@ -110,6 +110,7 @@ class _Check:
         self._ran_on: dict[str, None] = {}
         self._warnings: dict[object, Finding] = {}
         self._notes: list[str] = []
+        self._sampled: set[str] = set()
         self._compared_numbers = False
 
     @property
@@ -167,6 +168,9 @@ class _Check:
             self._ran_on[launch.ran_on] = None
             if launch.ran_on != SIMULATOR:
                 self._notes += [note for note in launch.notes if note not in self._notes]
+            elif launch.is_sampled and launch.notes and launch.kernel not in self._sampled:
+                self._sampled.add(launch.kernel)
+                self._notes += [f"at n = {size}, {note}" for note in launch.notes]
             for found in launch.findings:
                 if found.severity == "warning":
                     self._warnings.setdefault((found.kind, found.file, found.line), found)
