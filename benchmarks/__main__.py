@@ -13,7 +13,7 @@ import typer
 
 from workbench.toolkit.discovery import find_toolkit
 
-ON_THE_CPU = ("simulator_speed", "exercise_checks", "class_sizes")
+ON_THE_CPU = ("simulator_speed", "native_speed", "exercise_checks", "class_sizes")
 ON_A_GPU = (
     "guard_cost",
     "edit_to_result",
@@ -31,6 +31,8 @@ def heading(names: Sequence[str]) -> str:
     facts = [f"Python {platform.python_version()}", f"NVRTC {nvrtc}", f"torch {torch.__version__}"]
     if "simulator_speed" in names:
         facts += [f"{name} {version(name)}" for name in ("numpy", "numba")]
+    if "native_speed" in names:
+        facts.append(f"llvmlite {version('llvmlite')}")
     if set(names) & set(ON_A_GPU):
         facts.insert(0, torch.cuda.get_device_name())
         facts += [f"{name} {import_module(name).__version__}" for name in ("cupy", "triton")]

@@ -1,8 +1,10 @@
 """What the benchmarks share."""
 
+import io
 import math
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -11,7 +13,12 @@ from statistics import median
 import torch
 
 import workbench as wb
+from workbench.core.sources import SourceFile
 from workbench.core.wording import duration
+from workbench.hostcode.building.options import sort_options
+from workbench.hostcode.building.sources import Sources
+from workbench.hostcode.programs.process import ProgramSettings
+from workbench.hostcode.programs.running import HostProgram
 
 FOLDER = Path(__file__).parent
 COPIED = 2**28
@@ -82,14 +89,28 @@ def seconds_per_call(*works: Callable[[], object], calls: int = 20, turns: int =
 
 def median_seconds(*works: Callable[[], object], turns: int) -> list[float]:
     """The works take turns, so that all meet the same machine. One turn beforehand warms up."""
-
-    def seconds(work: Callable[[], object]) -> float:
-        started = time.perf_counter()
-        work()
-        return time.perf_counter() - started
-
-    rows = [[seconds(work) for work in works] for _ in range(turns + 1)][1:]
+    rows = [[seconds_of(work) for work in works] for _ in range(turns + 1)][1:]
     return [median(column) for column in zip(*rows, strict=True)]
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def gigabytes(amount: float) -> str:
+    return f"{amount / 1e9:.2f} GB"
+
+
+def number_printed_by(program: str, simulates: bool = False) -> float:
+    sources, settings = (
+        Sources([SourceFile("", program)], FOLDER),
+        ProgramSettings(simulates=simulates),
+    )
+    with redirect_stdout(io.StringIO()) as printed:
+        HostProgram(sources, sort_options([]), settings).run()
+    return float(printed.getvalue())
 
 
 def square_source(edit: int, host_file: str = "") -> str:

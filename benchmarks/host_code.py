@@ -1,10 +1,8 @@
 """`wb.load_inline` beside torch's, and a whole program beside nvcc."""
 
-import io
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -14,13 +12,8 @@ import torch
 from torch.utils import cpp_extension
 
 import workbench as wb
-from benchmarks.common import FOLDER, Comparison, seconds_per_call, square_source
+from benchmarks.common import FOLDER, Comparison, number_printed_by, seconds_per_call, square_source
 from benchmarks.edit_to_result import SIZE, seconds, with_workbench
-from workbench.core.sources import SourceFile
-from workbench.hostcode.building.options import sort_options
-from workbench.hostcode.building.sources import Sources
-from workbench.hostcode.programs.process import ProgramSettings
-from workbench.hostcode.programs.running import HostProgram
 
 DECLARED = "torch::Tensor run(torch::Tensor x);"
 
@@ -36,14 +29,6 @@ class Extension:
         return self.module.run(torch.zeros(SIZE, device="cuda"))[0].item()
 
 
-def by_the_bridge(text: str) -> float:
-    with redirect_stdout(io.StringIO()) as printed:
-        HostProgram(
-            Sources([SourceFile("", text)], FOLDER), sort_options([]), ProgramSettings()
-        ).run()
-    return float(printed.getvalue())
-
-
 def by_nvcc(text: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "main.cu").write_text(text)
@@ -56,14 +41,16 @@ def programs() -> Iterator[Comparison]:
         return seconds(lambda edit: run(square_source(edit, "square_main.cu")))
 
     peer, theirs = "nvcc", median(edited(by_nvcc) for _ in range(3))
-    yield Comparison("a program, with nothing in the cache", edited(by_the_bridge), peer, theirs)
-    ours = median(edited(by_the_bridge) for _ in range(5))
+    yield Comparison(
+        "a program, with nothing in the cache", edited(number_printed_by), peer, theirs
+    )
+    ours = median(edited(number_printed_by) for _ in range(5))
     yield Comparison("a program, after an edit inside its kernel", ours, peer, theirs)
     text = "".join((FOLDER / name).read_text() for name in ("matmul.cu", "matmul_main.cu"))
     for side in (256, 2048):
         sized = text.replace("SIDE", str(side))
         yield Comparison(
-            f"events around a matmul of {side}", by_the_bridge(sized), peer, by_nvcc(sized)
+            f"events around a matmul of {side}", number_printed_by(sized), peer, by_nvcc(sized)
         )
 
 

@@ -17,9 +17,16 @@ __global__ void block_sum(const float* x, float* partial, int n) {
     if (t == 0) partial[blockIdx.x] = s[0];
 }
 
-constexpr int TILE = 16;
+__global__ void naive_matmul(const float* a, const float* b, float* c, int n) {
+    int row = blockIdx.y * blockDim.y + threadIdx.y, column = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= n || column >= n) return;
+    float sum = 0;
+    for (int k = 0; k < n; k++) sum += a[row * n + k] * b[k * n + column];
+    c[row * n + column] = sum;
+}
 
-__global__ void tiled_matmul(const float* a, const float* b, float* c, int n) {
+template <int TILE>
+__device__ void multiply_by_tiles(const float* a, const float* b, float* c, int n) {
     __shared__ float left[TILE][TILE], right[TILE][TILE];
     int tx = threadIdx.x, ty = threadIdx.y;
     int row = blockIdx.y * TILE + ty, column = blockIdx.x * TILE + tx;
@@ -32,6 +39,26 @@ __global__ void tiled_matmul(const float* a, const float* b, float* c, int n) {
         __syncthreads();
     }
     c[row * n + column] = sum;
+}
+
+__global__ void tiled_matmul(const float* a, const float* b, float* c, int n) {
+    multiply_by_tiles<16>(a, b, c, n);
+}
+
+__global__ void tiled_matmul_32(const float* a, const float* b, float* c, int n) {
+    multiply_by_tiles<32>(a, b, c, n);
+}
+
+__global__ void stencil(const float* x, float* y, int n) {
+    int row = blockIdx.y * blockDim.y + threadIdx.y, column = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row < 1 || row >= n - 1 || column < 1 || column >= n - 1) return;
+    int i = row * n + column;
+    y[i] = 0.2f * (x[i] + x[i - 1] + x[i + 1] + x[i - n] + x[i + n]);
+}
+
+__global__ void histogram(const unsigned char* values, int* bins, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) atomicAdd(&bins[values[i]], 1);
 }
 
 __global__ void saxpy(float a, const float* x, float* y, int n) {
