@@ -6,6 +6,7 @@ from workbench.backends.targets import target_for
 from workbench.core.devices import LaunchShape
 from workbench.core.explanations.findings import findings_of
 from workbench.core.explanations.scene import Scene
+from workbench.core.findings import Finding
 from workbench.core.interrupts import Interrupted, interruptible
 from workbench.core.tallies import Tally
 from workbench.core.target import Target
@@ -40,15 +41,19 @@ def launch(
             require_frames_fit(entry.code(native), entry.signature)
     target = target_of(arguments, options)
     entry.bring_variables(target)
-    sources, language = entry.code(target).sources, entry.compiled.language
-    scene = Scene(entry.name, shape, arguments.packed, sources, language, options.caller)
     run = simulate if target.is_simulated else _run_on_gpu
+
+    def worded(tallies: list[Tally]) -> list[Finding]:
+        sources, language = entry.code(target).sources, entry.compiled.language
+        scene = Scene(entry.name, shape, arguments.packed, sources, language, options.caller)
+        return findings_of(tallies, scene)
+
     try:
         record, tallies = run(entry, target, shape, arguments, options)
     except Interrupted as interrupted:
-        interrupted.findings = findings_of(interrupted.tallies, scene)
+        interrupted.findings = worded(interrupted.tallies)
         raise
-    return replace(record, findings=tuple(findings_of(tallies, scene))) if tallies else record
+    return replace(record, findings=tuple(worded(tallies))) if tallies else record
 
 
 def _run_on_gpu(

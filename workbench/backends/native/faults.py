@@ -6,6 +6,7 @@ from functools import partial
 from workbench.backends.interpreter.instructions.library import read_string
 from workbench.backends.interpreter.memory import AccessSite, Region
 from workbench.backends.interpreter.session import Session
+from workbench.backends.native.binding import LaunchMemory
 from workbench.backends.native.graph import Activation, FlowNode
 from workbench.backends.native.layout import FaultCount, Wait
 from workbench.backends.native.warp import Site
@@ -25,23 +26,25 @@ def locate(session: Session, activation: Activation, instruction: Instruction) -
     return next((at for at in stack if at.path in session.sources), None)
 
 
-def failures(session: Session, workers: Sequence[Worker]) -> Iterator[Tally]:
+def failures(memory: LaunchMemory) -> Iterator[Tally]:
     """In the order of the code."""
+    session, workers = memory.session, memory.workers
     for site in workers[0].plan.sites:
         states = [worker.site(site) for worker in workers]
         for counts in ([found.failed for found in states], [found.misaligned for found in states]):
             if threads := sum(found.threads for found in counts):
                 first = min((found for found in counts if found.threads), key=lambda c: c.thread)
-                # A stray address is taken for an overrun of the region that other threads used.
-                has_company = states[0].count > 1 or states[0].scale
-                used = (
-                    w.region_at(s.region) for w, s in zip(workers, states, strict=True) if s.region
-                )
-                usual = (
-                    next(used, None) if has_company and threads < session.shape.threads else None
-                )
+                usual = _usual_region(memory, site) if threads < session.shape.threads else None
                 location = locate(session, site.activation, site.instruction)
                 yield Tally(_defect(session, site, first, usual), location, first.thread, threads)
+
+
+def _usual_region(memory: LaunchMemory, site: Site) -> Region | None:
+    """A stray address is taken for an overrun of the region that the other threads used there."""
+    for worker in memory.workers:
+        if (state := worker.site(site)).region and (state.count > 1 or state.scale):
+            return memory.regions[worker.entry_index(state.region)]
+    return None
 
 
 def _defect(session: Session, site: Site, first: FaultCount, usual: Region | None) -> Defect:

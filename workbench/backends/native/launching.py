@@ -57,19 +57,18 @@ class NativeLaunch:
     ) -> None:
         self.kernel, self.job, self._is_repeatable = kernel, job, is_repeatable
         self._memory = LaunchMemory(kernel, image, job)
-        self._session = self._memory.session
         self._watches: list[BlockWatch] = []
         self._threads: list[threading.Thread] = []
         self._deadlocked: list[Worker] = []
         self._errors: list[BaseException] = []
-        self._has_recruited = self._has_timed_out = False
+        self._has_recruited = self._is_shared = self._has_timed_out = False
         self.is_stopping = False
         # How often any core has seen threads finish.
         self.advances = 0
 
     @cached_property
     def printer(self) -> Printer:
-        return Printer(self._session.memory, self.job.shape.blocks)
+        return Printer(self._memory, self.job.shape.blocks)
 
     @cached_property
     def _progress(self) -> Progress:
@@ -79,7 +78,7 @@ class NativeLaunch:
     def run(self) -> NativeResult:
         try:
             try:
-                _Core(self, self._add_resident(), is_main=True).run()
+                _Core(self, self._watch(self._memory.workers[0], _FIRST_FUEL), is_main=True).run()
                 for thread in self._threads:
                     while thread.is_alive():
                         thread.join(_PROGRESS_SECONDS)
@@ -103,12 +102,9 @@ class NativeLaunch:
         if self._has_recruited:
             self._progress.close()
 
-    def _add_resident(self) -> BlockWatch:
-        watch = BlockWatch(self._memory.add_worker())
-        watch.refuel(_FUEL if self._watches else _FIRST_FUEL)
-        if self._threads:
-            self._memory.share(watch.worker, is_first=False)
-        self._watches.append(watch)
+    def _watch(self, worker: Worker, fuel: int) -> BlockWatch:
+        self._watches.append(watch := BlockWatch(worker))
+        watch.refuel(fuel)
         return watch
 
     def another_resident(self) -> BlockWatch | None:
@@ -117,7 +113,12 @@ class NativeLaunch:
         threads = count * self.job.shape.threads_per_block
         has_room = threads <= _MOST_RESIDENT_THREADS and count * size <= _MOST_RESIDENT_BYTES
         is_needed = self._memory.blocks_left > 0 and not (self._deadlocked or self.is_stopping)
-        return self._add_resident() if has_room and is_needed else None
+        if not (has_room and is_needed):
+            return None
+        worker = self._memory.add_worker()
+        if self._is_shared:
+            self._memory.share(worker)
+        return self._watch(worker, _FUEL)
 
     def recruit(self) -> None:
         """Starts as many more threads as the work that is left can keep busy."""
@@ -129,12 +130,10 @@ class NativeLaunch:
         ):
             return
         shares_left = self._memory.blocks_left // (first.state.blocks_done + 1)
-        for _ in range(min(len(os.sched_getaffinity(0)) - 1, shares_left)):
-            if (watch := self.another_resident()) is None:
-                return
-            if not self._threads:
-                self._memory.share(first, is_first=True)
-                self._memory.share(watch.worker, is_first=False)
+        if (helpers := min(len(os.sched_getaffinity(0)) - 1, shares_left)) > 0:
+            self._is_shared = True
+            self._memory.share(first)
+        for watch in filter(None, [self.another_resident() for _ in range(helpers)]):
             thread = threading.Thread(target=self._assist, args=(watch,), daemon=True)
             thread.start()
             self._threads.append(thread)
@@ -166,23 +165,23 @@ class NativeLaunch:
     def _printed(self) -> str:
         if "printer" not in self.__dict__:
             return ""
-        self._session.printed = self.printer.texts
-        return self._session.printed_text()
+        self._memory.session.printed = self.printer.texts
+        return self._memory.session.printed_text()
 
     def _tallies(self) -> Tallies:
-        session, workers, nodes = self._session, self._memory.workers, self.kernel.graph.nodes
+        memory, workers, nodes = self._memory, self._memory.workers, self.kernel.graph.nodes
         tallies = Tallies()
         if any(worker.state.has_faults for worker in workers):
-            for tally in faults.failures(session, workers):
+            for tally in faults.failures(memory):
                 tallies.add(tally)
         elif short := [worker for worker in workers if worker.state.short_by]:
             first = min(short, key=lambda worker: worker.state.short_thread)
-            tallies.add(faults.short_barrier(session, first, nodes))
+            tallies.add(faults.short_barrier(memory.session, first, nodes))
         if self._deadlocked:
             first = min(self._deadlocked, key=lambda worker: worker.state.block)
-            tallies.add(faults.deadlock(session, first, nodes))
+            tallies.add(faults.deadlock(memory.session, first, nodes))
         if self._has_timed_out and not tallies.has_errors:
-            loop = outermost_loop(session, self._watches)
+            loop = outermost_loop(memory.session, self._watches)
             assert loop is not None
             timeout = defects.Timeout(self.job.timeout, False, loop.is_counted)
             tallies.add(Tally(timeout, loop.location, loop.thread))
@@ -191,7 +190,7 @@ class NativeLaunch:
     def _interrupted(self) -> Interrupted:
         interrupted = Interrupted(f"{self.job.signature.name}{self.job.shape}")
         interrupted.printed = self._printed()
-        if (loop := outermost_loop(self._session, self._watches)) and loop.location:
+        if (loop := outermost_loop(self._memory.session, self._watches)) and loop.location:
             stopped = defects.Stopped(True, loop.is_counted)
             interrupted.tallies = [Tally(stopped, loop.location, loop.thread)]
         return interrupted

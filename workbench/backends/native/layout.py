@@ -99,9 +99,12 @@ class WorkerState(ctypes.Structure):
         # Operands for the helpers, first so that they are aligned.
         *_fields(c_uint64 * WARP_SIZE, "bases addresses pointers"),
         *_fields(ctypes.c_uint8 * (WIDEST_ACCESS * WARP_SIZE), "values transposed"),
+        # The counter of blocks, in a cache line of its own.
+        ("blocks_taken", c_uint64),
+        ("padding", c_uint64 * 7),
         ("seeds", c_uint32 * (WARP_SIZE // SHORTEST_ROW)),
         *_fields(c_uint32, "local_lanes global_lanes contended_lanes request request_lanes"),
-        # The launch. `next_block` is the address of a counter that all workers share.
+        # The launch. `next_block` is the address of the first worker's `blocks_taken`.
         *_fields(c_uint64, "code callback python_thread next_block blocks chunk"),
         *_fields(c_uint32 * 3, "ntid nctaid ctaid"),
         *_fields(c_uint32, "threads warps dynamic_smem_size nsmid nwarpid"),

@@ -5,8 +5,8 @@ from collections import defaultdict
 from functools import partial
 
 from workbench.backends.interpreter.instructions.library import printed_by
-from workbench.backends.interpreter.memory import AddressSpace
 from workbench.backends.interpreter.session import MAX_PRINTED
+from workbench.backends.native.binding import LaunchMemory
 from workbench.backends.native.workers import Worker
 from workbench.core.devices import WARP_SIZE
 
@@ -14,7 +14,7 @@ from workbench.core.devices import WARP_SIZE
 class Printer:
     """Blocks from `first_silent_block` on can add nothing that would be shown."""
 
-    def __init__(self, memory: AddressSpace, blocks: int) -> None:
+    def __init__(self, memory: LaunchMemory, blocks: int) -> None:
         self._memory = memory
         self._by_block: dict[int, list[str]] = defaultdict(list)
         self._lengths: dict[int, int] = defaultdict(int)
@@ -53,7 +53,10 @@ class Printer:
                 return
 
     def _peek(self, worker: Worker, lane: int, address: int, most: int) -> bytes:
-        region = self._memory.region_at(address)
-        if region is None or not 0 <= (offset := address - region.start) < region.size:
+        region = self._memory.session.memory.region_at(address)
+        if region is None or not 0 <= (start := address - region.start) < region.size:
             return b""
-        return worker.bytes_of(region, lane, offset, min(region.size, offset + most)).tobytes()
+        stop = min(region.size, start + most)
+        if region.space in ("shared", "local"):
+            return worker.own_bytes(self._memory.regions.index(region), lane, start, stop)
+        return region.data[start:stop].tobytes()

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from workbench.backends.interpreter.memory import AccessSite
+from workbench.backends.interpreter.memory import WIDEST_ACCESS, AccessSite
 from workbench.backends.native.divergence import Divergence
 from workbench.backends.native.graph import Activation, FlowNode, LocalKey
 from workbench.backends.native.helpers import call_helper
@@ -46,7 +46,7 @@ class WorkerPlan:
 
     def reserve(self, size: int) -> int:
         offset = len(self.blank)
-        self.blank += bytes(size + -size % 8)
+        self.blank += bytes(size + -size % WIDEST_ACCESS)
         return offset
 
     def reserve_in_strand(self, size: int) -> int:
@@ -60,6 +60,8 @@ class WarpFunction:
 
     def __init__(self, divergence: Divergence) -> None:
         self.divergence, self.plan = divergence, WorkerPlan()
+        for parameter in divergence.graph.kernel.parameters:
+            self.plan.parameters[parameter.name] = self.plan.reserve(parameter.size)
         self.builder = b = Builder(IrModule(), WARP_FUNCTION, [(U64, 1)] * 2, is_exported=True)
         self.state, self.strand = map(Fields, (WorkerState, StrandState), b.arguments)
         self.index = self.strand["warp"].to(U64)
@@ -87,7 +89,7 @@ class WarpFunction:
         self, check: Check, activation: Activation, instruction: Instruction, **facts: int
     ) -> Fields:
         offset = self.plan.reserve(ctypes.sizeof(SiteState))
-        self.plan.blank[offset:] = bytes(SiteState(**facts))
+        self.plan.blank[offset : offset + ctypes.sizeof(SiteState)] = bytes(SiteState(**facts))
         self.plan.sites.append(Site(check, activation, instruction, offset))
         return Fields(SiteState, self.state.address + offset)
 

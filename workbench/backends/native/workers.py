@@ -1,10 +1,11 @@
 """The memory of one resident block: its state, strands, shared arrays and local variables."""
 
 import ctypes
+import math
 import mmap
-import struct
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,11 @@ from workbench.backends.native.layout import (
     WorkerState,
 )
 from workbench.backends.native.warp import Site, WorkerPlan
-from workbench.core.buffers import HostBytes
 from workbench.core.devices import MAX_THREADS_PER_BLOCK, WARP_SIZE, unflatten
 from workbench.core.findings import Index3
 
-_ENTRY = struct.Struct("<6Q")
+# How many copies of a region a block has in shared memory, and a warp in local.
+_COPIES = {"shared": 1, "local": WARP_SIZE}
 _ALIGNMENT = 64
 # Filling more local memory than this for each thread could outweigh the kernel's own work.
 _MOST_POISONED_BYTES = 1024
@@ -41,59 +42,46 @@ def _thread_indices(block: Index3) -> bytes:
 
 
 class Worker:
-    """`shared` and `local` are the sizes of the kernel's regions in those spaces.
+    """It has room for the shared and local `regions`. Its `table` lacks the hosts of the others.
 
     Pages are mapped only when they are touched, so room for the worst case costs nothing.
     """
 
-    def __init__(
-        self, plan: WorkerPlan, block: Index3, shared: tuple[int, ...], local: tuple[int, ...]
-    ) -> None:
-        self.plan, self.fits = plan, (block, shared)
-        threads = block[0] * block[1] * block[2]
+    def __init__(self, plan: WorkerPlan, block: Index3, regions: Sequence[Region]) -> None:
+        self.plan, self.table = plan, (RegionEntry * len(regions))()
+        used = {"shared": 0, "local": 0}
+        for entry, region in zip(self.table, regions, strict=True):
+            entry.window, entry.start, entry.size = (
+                window_of(region.start),
+                region.start,
+                region.size,
+            )
+            entry.space = SPACE_BITS[region.space]
+            if region.space in used:
+                entry.host = used[region.space]
+                used[region.space] += _aligned(region.size, WIDEST_ACCESS) * _COPIES[region.space]
+        threads, tids = math.prod(block), _thread_indices(block)
         warps, strand_bytes = -(-threads // WARP_SIZE), _aligned(plan.strand_bytes)
-        self._shared_offsets = np.cumsum([0, *map(_aligned, shared)]).tolist()
-        per_warp = (_aligned(size, WIDEST_ACCESS) * WARP_SIZE for size in local)
-        self._local_offsets = np.cumsum([0, *per_warp]).tolist()
-        tids, local_bytes = _thread_indices(block), self._local_offsets[-1]
-        sizes = len(plan.blank), len(tids), self._shared_offsets[-1], threads * strand_bytes
-        *starts, self.size = np.cumsum([0, *map(_aligned, sizes), warps * local_bytes]).tolist()
+        sizes = len(plan.blank), len(tids), used["shared"], threads * strand_bytes
+        *starts, self.size = accumulate([*map(_aligned, sizes), warps * used["local"]])
         self.memory = mmap.mmap(-1, self.size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
         self.memory[: len(plan.blank)] = plan.blank
-        self.memory[starts[1] : starts[1] + len(tids)] = tids
+        self.memory[starts[0] : starts[0] + len(tids)] = tids
         self.state = state = WorkerState.from_buffer(self.memory)
         self.address = ctypes.addressof(state)
-        state.tids, state.shared, state.strands, state.locals = (
-            self.address + at for at in starts[1:]
-        )
+        state.tids, state.shared, state.strands, state.locals = (self.address + at for at in starts)
+        state.regions, state.region_count = ctypes.addressof(self.table), len(regions)
         state.ntid[:], state.threads, state.warps = block, threads, warps
-        state.strand_bytes, state.shared_bytes = strand_bytes, self._shared_offsets[-1]
-        state.local_bytes = local_bytes
-        if local_bytes <= _MOST_POISONED_BYTES * WARP_SIZE:
-            state.poisoned_local_bytes = warps * local_bytes
-        self._blank = self.memory[: len(plan.blank)]
-        self.regions: list[Region] = []
-        self._table: Any = None
+        state.strand_bytes, state.shared_bytes = strand_bytes, used["shared"]
+        state.local_bytes = used["local"]
+        if used["local"] <= _MOST_POISONED_BYTES * WARP_SIZE:
+            state.poisoned_local_bytes = warps * used["local"]
+        for entry in self.table:
+            if entry.space == SPACE_BITS["shared"]:
+                entry.host += state.shared
 
-    def reset(self, regions: list[Region], hosts: Mapping[Region, int]) -> None:
-        """`regions` are in the order of their addresses. `hosts` has those that are not ours."""
-        state, self.regions = self.state, regions
-        self.memory[: len(self._blank)] = self._blank
-        if self._table is None or len(self._table) != len(regions):
-            self._table = (RegionEntry * len(regions))()
-        state.regions, state.region_count = ctypes.addressof(self._table), len(regions)
-        shared, local = iter(self._shared_offsets), iter(self._local_offsets)
-        for index, region in enumerate(regions):
-            if (host := hosts.get(region)) is None:
-                host = next(local) if region.space == "local" else state.shared + next(shared)
-            facts = window_of(region.start), region.start, region.size, host
-            _ENTRY.pack_into(self._table, index * _ENTRY.size, *facts, SPACE_BITS[region.space], 0)
-
-    def entry(self, index: int) -> RegionEntry:
-        return self._table[index]
-
-    def region_at(self, entry_address: int) -> Region:
-        return self.regions[(entry_address - self.state.regions) // _ENTRY.size]
+    def entry_index(self, address: int) -> int:
+        return (address - self.state.regions) // ctypes.sizeof(RegionEntry)
 
     def site(self, site: Site) -> SiteState:
         return SiteState.from_buffer(self.memory, site.offset)
@@ -113,12 +101,10 @@ class Worker:
         """For each warp, the lanes that last went round a loop."""
         return np.frombuffer(self.memory, np.uint32, MOST_WARPS, offset)
 
-    def bytes_of(self, region: Region, lane: int, start: int, stop: int) -> HostBytes:
-        """A part of a region, as a lane of the running warp sees it."""
-        if region.space not in ("shared", "local"):
-            return region.data[start:stop]
-        host, offsets = self.entry(self.regions.index(region)).host, np.arange(start, stop)
-        if region.space == "local":
+    def own_bytes(self, index: int, lane: int, start: int, stop: int) -> bytes:
+        """A part of a shared or local region, as a lane of the running warp sees it."""
+        host, offsets = self.table[index].host, np.arange(start, stop)
+        if self.table[index].space == SPACE_BITS["local"]:
             host += self.state.warp_locals + lane * LOCAL_WORD
             offsets = offsets // LOCAL_WORD * LOCAL_ROW + offsets % LOCAL_WORD
-        return np.frombuffer(self.memory, np.uint8)[host - self.address + offsets]
+        return np.frombuffer(self.memory, np.uint8)[host - self.address + offsets].tobytes()

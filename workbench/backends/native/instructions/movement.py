@@ -67,8 +67,6 @@ def _from_arguments(emitter: Emitter, site: AccessSite, use: MemoryUse) -> list[
     size = next((found.size for found in parameters if found.name == name), 0)
     if not 0 <= site.displacement <= size - site.size or site.displacement % site.size:
         return []
-    if name not in plan.parameters:
-        plan.parameters[name] = plan.reserve(size)
     start = emitter.warp.state.address + (plan.parameters[name] + site.displacement)
     return [emitter.builder.load(start + at, site.dtype) for at in range(0, site.size, site.word)]
 
