@@ -13,11 +13,15 @@ from workbench.backends.interpreter.memory import AccessSite
 from workbench.backends.interpreter.values import Dtype, unsigned
 from workbench.backends.native.emitting import Emitter
 from workbench.backends.native.ir import U32, U64, Term, concatenate
-from workbench.backends.native.layout import LOCAL_ROW, LOCAL_WORD, SPACE_BITS
+from workbench.backends.native.layout import (
+    LAST_SEED,
+    LOCAL_ROW,
+    LOCAL_WORD,
+    SHORTEST_ROW,
+    SPACE_BITS,
+)
 from workbench.core.devices import WARP_SIZE
 from workbench.ptx.isa import MemoryUse
-
-_LAST_SEED = (1 << 32) - 1
 
 
 class WarpAccess:
@@ -52,6 +56,7 @@ class WarpAccess:
             row=self._row,
             scale=shape.stride // (shape.seed_stride or 1),
             seed_stride=shape.seed_stride,
+            steps=tuple(shape.stride * lane for lane in range(SHORTEST_ROW)),
             displacement=access.displacement,
             address_mask=(1 << self._base.first.width) - 1,
             lane_bits=-(WARP_SIZE // shape.count) if self._is_broadcast else -1,
@@ -107,8 +112,7 @@ class WarpAccess:
     def describe_addresses(self) -> None:
         """Leaves what a helper needs to work out every lane's address."""
         state, first = self._warp.state, self._base.first
-        is_narrow_vector = first.lanes == WARP_SIZE and first.width == 32
-        self._builder.store(state.at("bases"), first if is_narrow_vector else first.to(U64))
+        self._builder.store(state.at("bases"), first.to(U64))
         if self._base.seed is not None:
             self._builder.store(state.at("seeds"), self._base.seed)
 
@@ -119,12 +123,11 @@ class WarpAccess:
         if not (self._is_consecutive or self._is_broadcast or self._is_interleaved):
             return None, [values]
         firsts = (self._base.first[row] + self._access.displacement for row in range(shape.count))
-        addresses = [first.to(U64) for first in firsts]
-        addresses = [address.derive(f"freeze {address}") for address in addresses]
+        addresses = [first.to(U64).frozen() for first in firsts]
         tests = [address - site["start"] < site["limit"] for address in addresses]
         tests += [(address & size - 1).eq(0) for address in addresses]
         if (seed := self._base.seed) is not None:
-            last = _LAST_SEED - shape.seed_stride * (self._row - 1)
+            last = LAST_SEED - shape.seed_stride * (self._row - 1)
             tests += [seed[row] <= last for row in range(shape.count)]
         if self._access.kind == "store":
             mask = self._warp.mask.get()

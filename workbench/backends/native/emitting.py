@@ -138,7 +138,7 @@ class Emitter(Operands):
         """For an operation that takes much code, which LLVM should then compile only once."""
         return lambda *values: self.builder.outlined(self.instruction.form, operation, *values)
 
-    def add_site(self, check: Check, **facts: int) -> Fields:
+    def add_site(self, check: Check, **facts: object) -> Fields:
         return self.warp.add_site(check, self.activation, self.instruction, **facts)
 
 

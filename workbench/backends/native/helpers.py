@@ -6,8 +6,20 @@ from functools import partial
 
 from workbench.backends.interpreter.memory import FAR_BITS, NEAR_BITS, NEAR_WINDOWS, WIDEST_ACCESS
 from workbench.backends.interpreter.values import unsigned
-from workbench.backends.native.ir import U8, U32, U64, Builder, Fields, IrModule, Term, concatenate
+from workbench.backends.native.ir import (
+    BOOL,
+    S64,
+    U8,
+    U32,
+    U64,
+    Builder,
+    Fields,
+    IrModule,
+    Term,
+    concatenate,
+)
 from workbench.backends.native.layout import (
+    LAST_SEED,
     LOCAL_ROW,
     LOCAL_WORD,
     SHORTEST_ROW,
@@ -21,7 +33,9 @@ from workbench.backends.native.machine import EXTERNAL
 from workbench.core.devices import WARP_SIZE
 
 _ENTRY_BYTES = ctypes.sizeof(RegionEntry)
-_LANES = range(WARP_SIZE)
+_WARP_BITS = WARP_SIZE.bit_length() - 1
+_UNROLLED = 8
+_TRAITS = ("local_lanes", "global_lanes", "contended_lanes")
 
 
 def call_helper(name: str, state: Fields, *arguments: Term) -> Term:
@@ -80,26 +94,6 @@ def _region_at(state: Fields, address: Term) -> Term:
     return address.builder.outlined("search", search, *arguments)
 
 
-def _lane_addresses(state: Fields, site: Fields) -> Term:
-    b, bases = state.address.builder, state.at("bases")
-    firsts = b.mutable(b.load(bases, U64, WARP_SIZE))
-    with b.when(site["count"].eq(WARP_SIZE) & (site["address_mask"] < 1 << 32)):
-        firsts.set(b.load(bases, U32, WARP_SIZE).to(U64))
-    with b.when(site["count"].ne(WARP_SIZE)):
-        parts, is_seeded = [], site["seed_stride"].ne(0)
-        step = is_seeded.select(site["seed_stride"], 1).to(U32)
-        for lane in range(0, WARP_SIZE, SHORTEST_ROW):
-            row = site["count"] * lane >> 5
-            first_column = (site["row"] - 1 & lane).to(U32)
-            columns = b.constant(range(SHORTEST_ROW), U32) + first_column
-            seed = is_seeded.select(b.load(state.at("seeds") + row * 4, U32), 0)
-            start = b.load(bases + row * 8, U64) - seed.to(U64) * site["scale"]
-            parts.append((columns * step + seed).to(U64) * site["scale"] + start)
-        firsts.set(concatenate(parts))
-    addresses = firsts.get() + site["displacement"] & site["address_mask"]
-    return addresses.derive(f"freeze {addresses}")
-
-
 def _room(region: Fields, span: Term) -> Term:
     """How many offsets a span can start at."""
     return (region["size"] >= span).select(region["size"] - span + 1, 0)
@@ -108,63 +102,85 @@ def _room(region: Fields, span: Term) -> Term:
 def _locate(state: Fields, site_at: Term, mask: Term) -> Term:
     """Fills in `pointers`, and returns the lanes that may use theirs. The others have failed."""
     b, site = mask.builder, Fields(SiteState, site_at)
-    b.store(state.at("addresses"), _lane_addresses(state, site))
-    for name in ("local_lanes", "global_lanes", "contended_lanes"):
-        state[name] = 0
-    passed, unplaced = b.mutable(mask), b.mutable(mask)
-    with b.loop() as done:
-        with b.when(site["region"].ne(0)):
-            unplaced.set(unplaced.get() & ~_place_lanes(state, site))
-        with b.loop() as found_region:
-            b.jump_if(unplaced.get().eq(0), done)
-            lane = unplaced.get().trailing_zeros()
-            own, address = (
-                lane.like(1) << lane,
-                b.load(state.at("addresses") + lane.to(U64) * 8, U64),
-            )
-            record, region = b.mutable(site.at("failed")), _region_at(state, address)
-            with b.when(region.ne(0)):
-                entry = Fields(RegionEntry, region)
-                with b.when((entry["space"] & site["spaces"]).ne(0)):
-                    _remember(site, entry)
-                    with b.when(address - entry["start"] < _room(entry, site["size"])):
-                        b.jump_if((address & site["size"] - 1).eq(0), found_region)
-                        record.set(site.at("misaligned"))
-            call_helper("fail", state, record.get(), own)
-            passed.set(passed.get() & ~own)
-            unplaced.set(unplaced.get() & ~own)
+    is_worthwhile = (mask.intrinsic("ctpop") > SHORTEST_ROW) & site["room"].ne(0)
+    with b.when(is_worthwhile), b.when(_locate_together(state, site)):
+        for name, applies in _traits(Fields(RegionEntry, site["region"])).items():
+            state[name] = applies.select(mask, 0)
+        b.leave(mask)
+    passed, lanes_with = b.mutable(mask), {name: b.mutable(mask.like(0)) for name in _TRAITS}
+    with b.each_lane(mask) as lane, b.skippable() as next_lane:
+        address, own = _lane_address(state, site, lane), mask.like(1) << lane.to(U32)
+
+        def require(condition: Term, record: str = "failed") -> None:
+            with b.when(~condition, rarely=True):
+                b.store(state.at("addresses") + lane * 8, address)
+                call_helper("fail", state, site.at(record), own)
+                passed.set(passed.get() & ~own)
+                b.jump(next_lane)
+
+        with b.when(address - site["start"] >= site["extent"], rarely=True):
+            region = Fields(RegionEntry, _region_at(state, address))
+            require(region.address.ne(0))
+            require((region["space"] & site["spaces"]).ne(0))
+            _remember(site, region)
+            require(address - site["start"] < site["extent"])
+        require((address & site["size"] - 1).eq(0), "misaligned")
+        traits = _traits(Fields(RegionEntry, site["region"]))
+        for name, applies in traits.items():
+            lanes_with[name].set(lanes_with[name].get() | applies.select(own, 0))
+        offset = address - site["start"]
+        within_word = offset & LOCAL_WORD - 1
+        interleaved = (offset - within_word) * WARP_SIZE + lane * LOCAL_WORD + within_word
+        place = traits["local_lanes"].select(state["warp_locals"] + interleaved, address)
+        b.store(state.at("pointers") + lane * 8, place + site["delta"])
+    for name, lanes in lanes_with.items():
+        state[name] = lanes.get()
     return passed.get()
+
+
+def _traits(region: Fields) -> dict[str, Term]:
+    is_local, is_global = (region["space"].eq(SPACE_BITS[name]) for name in ("local", "global"))
+    return dict(zip(_TRAITS, (is_local, is_global, region["is_contended"].ne(0)), strict=True))
+
+
+def _lane_address(state: Fields, site: Fields, lane: Term) -> Term:
+    b, row = lane.builder, site["count"] * lane >> _WARP_BITS
+    steps, seeds = b.mutable(lane & site["row"] - 1), state.at("seeds")
+    with b.when(site["seed_stride"].ne(0)):
+        seed = b.load(seeds + row * 4, U32).to(U64)
+        steps.set((seed + steps.get() * site["seed_stride"] & LAST_SEED) - seed)
+    first = b.load(state.at("bases") + row * 8, U64) + site["displacement"]
+    return (first + steps.get() * site["scale"] & site["address_mask"]).frozen()
+
+
+def _locate_together(state: Fields, site: Fields) -> Term:
+    """Whether all 32 addresses are good ones in the site's region. If so, fills in `pointers`."""
+    b, bases = state.address.builder, state.at("bases")
+    firsts, wraps = b.mutable(b.load(bases, U64, WARP_SIZE)), b.mutable(b.number(0, BOOL))
+    with b.when(site["count"].ne(WARP_SIZE)):
+        parts, steps = [], b.load(site.at("steps"), U64, SHORTEST_ROW)
+        for lane in range(0, WARP_SIZE, SHORTEST_ROW):
+            row, column = site["count"] * lane >> _WARP_BITS, site["row"] - 1 & lane
+            parts.append(steps + (b.load(bases + row * 8, U64) + column * steps[1]))
+            seed = b.load(state.at("seeds") + row * 4, U32).to(U64)
+            wraps.set(wraps.get() | (seed + (site["row"] - 1) * site["seed_stride"] > LAST_SEED))
+        firsts.set(concatenate(parts))
+    addresses = (firsts.get() + site["displacement"]).frozen()
+    b.store(state.at("pointers"), addresses + site["delta"])
+    # One of the two is negative for an address on either side of the region.
+    margins = addresses - site["start"] | -addresses + (site["start"] + site["room"] - 1)
+    is_inside = margins.reduce_or().view(S64) >= 0
+    return is_inside & (addresses.reduce_or() & site["size"] - 1).eq(0) & ~wraps.get()
 
 
 def _remember(site: Fields, region: Fields) -> None:
     is_local = region["space"].eq(SPACE_BITS["local"])
     site["region"], site["start"] = region.address, region["start"]
     site["delta"] = is_local.select(region["host"], region["host"] - region["start"])
+    site["extent"] = _room(region, site["size"])
+    site["room"] = (~is_local).select(site["extent"], 0)
     # The site's fast path was written for local memory or for the rest, but not for both.
     site["limit"] = is_local.eq(site["is_local"].ne(0)).select(_room(region, site["span"]), 0)
-
-
-def _place_lanes(state: Fields, site: Fields) -> Term:
-    """Gives pointers to the lanes that may use the site's region, and returns those."""
-    b, region = state.address.builder, Fields(RegionEntry, site["region"])
-    addresses = b.load(state.at("addresses"), U64, WARP_SIZE)
-    offsets = addresses - region["start"]
-    is_good = (offsets < _room(region, site["size"])) & (addresses & site["size"] - 1).eq(0)
-    good, pointers = is_good.view(U32), b.mutable(offsets + region["host"])
-    with b.when(region["space"].eq(SPACE_BITS["local"])):
-        within_word = offsets & LOCAL_WORD - 1
-        columns = b.constant([LOCAL_WORD * lane for lane in _LANES], U64) + within_word
-        start = state["warp_locals"] + region["host"]
-        pointers.set((offsets - within_word) * WARP_SIZE + columns + start)
-        state["local_lanes"] = state["local_lanes"] | good
-    before = b.load(state.at("pointers"), U64, WARP_SIZE)
-    b.store(state.at("pointers"), is_good.select(pointers.get(), before))
-    for name, applies in (
-        ("global_lanes", region["space"].eq(SPACE_BITS["global"])),
-        ("contended_lanes", region["is_contended"].ne(0)),
-    ):
-        state[name] = state[name] | applies.select(good, 0)
-    return good
 
 
 def _move(size: int, is_load: bool, state: Fields, site_at: Term, mask: Term) -> Term:
@@ -190,6 +206,12 @@ def _move(size: int, is_load: bool, state: Fields, site_at: Term, mask: Term) ->
                 for word in range(size // LOCAL_WORD):
                     copy(memory + step * word, own + site["word_step"] * word, LOCAL_WORD)
             b.leave(passed)
+    with b.when(passed.eq(-1) & lane_bits.eq(WARP_SIZE - 1)):
+        with b.counting(lambda: b.number(WARP_SIZE // _UNROLLED)) as turn:
+            for lane in (turn * _UNROLLED + step for step in range(_UNROLLED)):
+                memory = b.load(state.at("pointers") + lane * 8, U64)
+                copy(memory, state.at("values") + lane * size, size)
+        b.leave(passed)
     with b.each_lane(passed) as lane:
         copy(*places(lane), size)
     return passed

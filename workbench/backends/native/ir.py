@@ -139,6 +139,10 @@ class Term:
         a, b = if_true.repeat(max(self.lanes, if_true.lanes)).alike(if_false)
         return a.derive(f"select {self}, {a}, {b}")
 
+    def frozen(self) -> "Term":
+        """One fixed value, even if it is undefined, so that what is checked is what is used."""
+        return self.derive(f"freeze {self}")
+
     def min(self, other: "Term | float") -> "Term":
         return (self < other).select(self, other)
 

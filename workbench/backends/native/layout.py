@@ -16,6 +16,7 @@ LOCAL_WORD = 4
 LOCAL_ROW = LOCAL_WORD * WARP_SIZE
 # A warp is at most four rows of a block, so that a row is still worth a vector.
 SHORTEST_ROW = 8
+LAST_SEED = (1 << 32) - 1
 
 
 def _fields(ctype: Any, names: str) -> list[tuple[str, Any]]:
@@ -43,10 +44,13 @@ class SiteState(ctypes.Structure):
     _fields_ = [
         # The fast path takes an address that is less than `limit` past `start`, and adds `delta`.
         *_fields(c_uint64, "start limit delta region"),
+        # The limit for one lane's access, and the same again or 0 if the region is local.
+        *_fields(c_uint64, "extent room"),
         # The bytes that one lane moves, those that the fast path covers, and the allowed spaces.
         *_fields(c_uint64, "size span spaces is_local"),
         # How the lanes' addresses follow from `WorkerState.bases`, as in `LaneShape`.
         *_fields(c_uint64, "count row scale seed_stride displacement address_mask"),
+        ("steps", c_uint64 * SHORTEST_ROW),
         # Where a lane's words go in `WorkerState.values`. Lanes that agree in `lane_bits` share.
         *_fields(c_uint64, "lane_bits lane_step word_step"),
         *_fields(FaultCount, "failed misaligned"),

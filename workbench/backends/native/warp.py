@@ -86,7 +86,7 @@ class WarpFunction:
         return self.builder.load(self.state.address + self.plan.symbols[key], U64)
 
     def add_site(
-        self, check: Check, activation: Activation, instruction: Instruction, **facts: int
+        self, check: Check, activation: Activation, instruction: Instruction, **facts: object
     ) -> Fields:
         offset = self.plan.reserve(ctypes.sizeof(SiteState))
         self.plan.blank[offset : offset + ctypes.sizeof(SiteState)] = bytes(SiteState(**facts))
