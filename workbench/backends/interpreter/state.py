@@ -246,7 +246,8 @@ class Group(dict[str, Value]):
                 continue
             else:
                 merged = np.full(self.batch.size, old.view(value.dtype))
-            merged[self.selector] = value
+            # A warp operation gives even a lone lane an array.
+            merged[self.selector if self.count > 1 else self.lanes] = value
             frame[name] = merged
         self.written = set()
 
