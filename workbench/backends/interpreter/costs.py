@@ -17,7 +17,7 @@ BATCH = 50_000
 THREAD = 10
 
 
-class Cost(NamedTuple):
+class BlockCost(NamedTuple):
     """For one thread `alone`, and for a group: a `fixed` part, and a part for each `lane`."""
 
     alone: int = 0
@@ -25,36 +25,36 @@ class Cost(NamedTuple):
     lane: float = 0.0
 
 
-_BASIC_BLOCK = Cost(1_500, 8_000, 1.0)
-_ARITHMETIC = Cost(700, 1_800, 0.8)
-_PARAMETER = Cost(4_000, 4_000, 0.0)
-_RENDEZVOUS = Cost(10_000, 70_000, 6.0)
+_BASIC_BLOCK = BlockCost(1_500, 8_000, 1.0)
+_ARITHMETIC = BlockCost(700, 1_800, 0.8)
+_PARAMETER = BlockCost(4_000, 4_000, 0.0)
+_RENDEZVOUS = BlockCost(10_000, 70_000, 6.0)
 # Shared memory is always written, so its loads are always checked for races.
-_SHARED_LOAD = Cost(5_000, 30_000, 17.0)
-_PRINTF = Cost(15_000, 15_000, 8_000.0)
+_SHARED_LOAD = BlockCost(5_000, 30_000, 17.0)
+_PRINTF = BlockCost(15_000, 15_000, 8_000.0)
 # Locks and retries, for which the race detector follows each release and acquire.
-_SWAP = Cost(300_000, 400_000, 200.0)
+_SWAP = BlockCost(300_000, 400_000, 200.0)
 _LOCAL_BYTE = 2.0
 _ACCESSES = {
-    "load": Cost(4_000, 15_000, 7.0),
-    "store": Cost(5_000, 60_000, 45.0),
-    "atomic": Cost(50_000, 100_000, 90.0),
+    "load": BlockCost(4_000, 15_000, 7.0),
+    "store": BlockCost(5_000, 60_000, 45.0),
+    "atomic": BlockCost(50_000, 100_000, 90.0),
 }
 
 
-def cost_of(instructions: Iterable[Instruction], waits: bool) -> Cost:
+def cost_of(instructions: Iterable[Instruction], waits: bool) -> BlockCost:
     """Of a basic block, which `waits` if it begins with a barrier or a warp operation."""
     parts = [_BASIC_BLOCK, *([_RENDEZVOUS] if waits else []), *map(_instruction, instructions)]
-    return Cost(*map(sum, zip(*parts, strict=True)))
+    return BlockCost(*map(sum, zip(*parts, strict=True)))
 
 
-def with_local_memory(cost: Cost, kernel: Function) -> Cost:
+def with_local_memory(cost: BlockCost, kernel: Function) -> BlockCost:
     """Adds each thread's own arrays. Of a large one, only the pages that it uses are filled."""
     sizes = (min(found.size, PAGE_BYTES) for found in kernel.variables if found.space == "local")
     return cost._replace(lane=cost.lane + _LOCAL_BYTE * sum(sizes))
 
 
-def _instruction(instruction: Instruction) -> Cost:
+def _instruction(instruction: Instruction) -> BlockCost:
     if instruction.opcode == "call" and "vprintf" in names_in(instruction.operands):
         return _PRINTF
     if instruction.opcode == "atom" and {"cas", "exch"}.intersection(instruction.modifiers):

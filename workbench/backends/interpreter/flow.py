@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from workbench.backends.interpreter.costs import Cost, cost_of
+from workbench.backends.interpreter.costs import BlockCost, cost_of
 from workbench.backends.interpreter.decoding import Reader, Rendezvous, Step
 from workbench.ptx.dataflow import loop_statement
 from workbench.ptx.program import Function, Instruction, Operand
@@ -44,7 +44,7 @@ class BasicBlock:
     closes_loop: Instruction | None = None
     # Whether the block, or the loop that it closes, may be waiting for another thread's write.
     polls: bool = False
-    cost: Cost = field(default_factory=Cost)
+    cost: BlockCost = field(default_factory=BlockCost)
 
 
 @dataclass

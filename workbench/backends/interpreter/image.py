@@ -100,12 +100,17 @@ class SimulatedImage:
 
     def _load_variables(self) -> None:
         lasting = [found for found in self._program.variables.values() if found.space != "shared"]
+        # libcu++ declares hundreds that nothing uses, and each region costs every launch some time.
+        used = {name for found in self._program.functions.values() for name in found.operand_names}
+        used |= {target.text for variable in lasting for _, target in variable.pointers}
         for variable in lasting:
-            region = self._memory.add(variable_name(variable.name), variable.space, variable.size)
-            region.symbol, region.data = variable.name, _zeros_for(variable)
-            region.data[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
-            self.variables[stable_symbol(variable.name)] = region.data
-            self._addresses[variable.name] = region.start
+            data = self.variables[stable_symbol(variable.name)] = _zeros_for(variable)
+            data[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
+            if variable.name in used:
+                name = variable_name(variable.name)
+                region = self._memory.add(name, variable.space, variable.size)
+                region.symbol, region.data = variable.name, data
+                self._addresses[variable.name] = region.start
         for variable in lasting:
             data = self.variables[stable_symbol(variable.name)]
             for offset, target in variable.pointers:
