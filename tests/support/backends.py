@@ -24,8 +24,10 @@ def native_launches():
     jobs, launch = [], NativeImage.launch
 
     def noting(image, job, **named):
-        jobs.append(job)
-        return launch(image, job, **named)
+        result = launch(image, job, **named)
+        if not isinstance(result, str):
+            jobs.append(job)
+        return result
 
     with mock.patch.object(NativeImage, "launch", noting):
         yield jobs

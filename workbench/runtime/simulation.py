@@ -121,14 +121,15 @@ class _Simulation:
         """With `samples`, the first and last blocks are interpreted beforehand, and undone."""
         job, native = self._job, self._compiled.native(self._code)
         require_simulable(self._name, job.shape, MAX_NATIVE_THREADS)
-        if lack := native.lack(job):
-            record, tallies = self.interpret()
-            if not samples:
-                return record, tallies
-            note = f"{self._name} runs far more slowly than most kernels here, because of {lack}."
-            return replace(record, notes=(*record.notes, note)), tallies
-        sample = examine_sample(self._image, job, self._language, SAMPLE) if samples else None
+        sample = None
+        if samples:
+            native.compile(job)
+            sample = examine_sample(self._image, job, self._language, SAMPLE)
         result = native.launch(job, is_repeatable=self._options.analyses.is_thorough)
+        if isinstance(result, str):
+            record, tallies = self.interpret()
+            note = f"{self._name} runs far more slowly than most kernels here, because of {result}."
+            return replace(record, notes=(*record.notes, note)) if samples else record, tallies
         lanes = min(WARP_SIZE, job.shape.threads_per_block)
         effort = Effort(
             result.warp_instructions * lanes, work=result.work + (sample.work if sample else 0)

@@ -35,6 +35,8 @@ from workbench.core.devices import WARP_SIZE
 _ENTRY_BYTES = ctypes.sizeof(RegionEntry)
 _WARP_BITS = WARP_SIZE.bit_length() - 1
 _UNROLLED = 8
+# An access through the helpers takes as long as about this many instructions.
+_FUEL_FOR_AN_ACCESS = 16
 _TRAITS = ("local_lanes", "global_lanes", "contended_lanes")
 
 
@@ -102,6 +104,7 @@ def _room(region: Fields, span: Term) -> Term:
 def _locate(state: Fields, site_at: Term, mask: Term) -> Term:
     """Fills in `pointers`, and returns the lanes that may use theirs. The others have failed."""
     b, site = mask.builder, Fields(SiteState, site_at)
+    state["fuel"] = state["fuel"] - _FUEL_FOR_AN_ACCESS
     is_worthwhile = (mask.intrinsic("ctpop") > SHORTEST_ROW) & site["room"].ne(0)
     with b.when(is_worthwhile), b.when(_locate_together(state, site)):
         for name, applies in _traits(Fields(RegionEntry, site["region"])).items():

@@ -1,10 +1,14 @@
 """A module's kernels as native code. They share their variables with the interpreter's image."""
 
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
 
 from workbench.backends.interpreter.decoding import Unsupported
-from workbench.backends.interpreter.image import SimulatedImage, SimulationJob
+from workbench.backends.interpreter.image import DecodedKernel, SimulatedImage, SimulationJob
 from workbench.backends.native.lane_shapes import BlockClass
+from workbench.core.progress import Progress
+from workbench.core.signatures import Signature
 from workbench.ptx.program import Program
 
 # LLVM takes a tenth of a second to import, and is often never needed.
@@ -13,33 +17,49 @@ if TYPE_CHECKING:
     from workbench.backends.native.launching import NativeResult
 
 MAX_NATIVE_THREADS = 1 << 36
+_PROGRESS_SECONDS = 0.2
+# The code that all kernels share must be loaded only once.
+_COMPILING = threading.Lock()
 
 
 class NativeImage:
     def __init__(self, program: Program, interpreted: SimulatedImage) -> None:
         self._program, self._interpreted = program, interpreted
-        self._kernels: dict[tuple[str, BlockClass], NativeKernel | str] = {}
+        self._kernels: dict[tuple[str, BlockClass], Future[NativeKernel | str]] = {}
 
-    def _kernel(self, job: SimulationJob) -> "NativeKernel | str":
+    def compile(self, job: SimulationJob) -> "Future[NativeKernel | str]":
+        """Gives the kernel, or else what in it must be left to the interpreter.
+
+        LLVM cannot be interrupted, so it works in another thread.
+        """
         signature, block = job.signature, BlockClass.of(job.shape.block)
         if (found := self._kernels.get((signature.symbol, block))) is None:
-            from workbench.backends.native.kernel import NativeKernel
-
-            decoded = self._interpreted.decode(signature)
-            try:
-                found = NativeKernel(self._program, decoded, signature, block)
-            except Unsupported as lack:
-                found = str(lack) or "an unusual instruction"
+            decoded, pool = self._interpreted.decode(signature), ThreadPoolExecutor(1)
+            found = pool.submit(_compile, self._program, decoded, signature, block)
             self._kernels[signature.symbol, block] = found
+            pool.shutdown(wait=False)
         return found
 
-    def lack(self, job: SimulationJob) -> str:
-        """Compiles the kernel. Returns what in it must be left to the interpreter, or ""."""
-        return found if isinstance(found := self._kernel(job), str) else ""
-
-    def launch(self, job: SimulationJob, is_repeatable: bool) -> "NativeResult":
+    def launch(self, job: SimulationJob, is_repeatable: bool) -> "NativeResult | str":
+        """If the kernel cannot run natively, this does nothing and returns the reason."""
+        if not (compiling := self.compile(job)).done():
+            with Progress(f"Compiling {job.signature.name} for the CPU") as progress:
+                while wait([compiling], _PROGRESS_SECONDS).not_done:
+                    progress.show()
+        if isinstance(kernel := compiling.result(), str):
+            return kernel
         from workbench.backends.native.launching import NativeLaunch
 
-        kernel = self._kernel(job)
-        assert not isinstance(kernel, str)
         return NativeLaunch(kernel, self._interpreted, job, is_repeatable).run()
+
+
+def _compile(
+    program: Program, decoded: DecodedKernel, signature: Signature, block: BlockClass
+) -> "NativeKernel | str":
+    from workbench.backends.native.kernel import NativeKernel
+
+    try:
+        with _COMPILING:
+            return NativeKernel(program, decoded, signature, block)
+    except Unsupported as lack:
+        return str(lack) or "an unusual instruction"

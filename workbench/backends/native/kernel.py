@@ -29,7 +29,7 @@ def support_module() -> tuple[IrModule, list[str]]:
 @cache
 def _support() -> tuple[MachineCode, Callable[[int], int]]:
     module, helpers = support_module()
-    code = MachineCode(str(module), "Preparing the simulator")
+    code = MachineCode(str(module))
     for name in helpers:
         export(name, code.address_of(EXTERNAL + name))
     return code, ctypes.PYFUNCTYPE(ctypes.c_uint32, ctypes.c_uint64)(code.address_of(SCHEDULER))
@@ -44,9 +44,7 @@ class NativeKernel:
         self.graph = KernelGraph(program, decoded)
         warp = write_kernel(Divergence(self.graph, block))
         _, self.schedule = _support()
-        self._code = MachineCode(
-            str(warp.builder.module), f"Compiling {signature.name} for the CPU"
-        )
+        self._code = MachineCode(str(warp.builder.module))
         self.address = self._code.address_of(WARP_FUNCTION)
         self.plan = warp.plan
         self.updates = SharedUpdates.of(self.graph, signature)

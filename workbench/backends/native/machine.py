@@ -3,7 +3,6 @@
 import ctypes
 import io
 import platform
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
 
@@ -11,7 +10,6 @@ from llvmlite import binding as llvm
 
 from workbench.backends.interpreter.decoding import Unsupported
 from workbench.core.cache import BUILD_CACHE, cache_key
-from workbench.core.progress import Progress
 
 # Generated code calls C's and Python's functions under this prefix, since LLVM's table of symbols
 # is shared with Numba, and LLVM would rewrite calls whose names it knows.
@@ -23,7 +21,6 @@ _ROUNDING_MODES = {
 }
 _PYTHON = ("PyEval_SaveThread", "PyEval_RestoreThread", "PyObject_CallNoArgs", "Py_DecRef")
 _C = ("memset", "memcpy", "fesetround", "sin", "cos", "log2", "tanh")
-_PROGRESS_SECONDS = 0.2
 
 
 def rounding_mode(mode: str) -> int:
@@ -72,25 +69,18 @@ def imported_symbols(code: bytes) -> set[str]:
     return {found.name for found in undefined} - {"", "_GLOBAL_OFFSET_TABLE_"}
 
 
-def _compile(text: str, label: str) -> bytes:
+def _compile(text: str) -> bytes:
     key = cache_key("native", text, _host(), llvm.llvm_version_info)
     if (code := BUILD_CACHE.get(key, is_counted=False)) is None:
-        # LLVM cannot be interrupted, so it works in another thread while this one waits.
-        pool = ThreadPoolExecutor(1)
-        compiling = pool.submit(object_code, text, *_host())
-        pool.shutdown(wait=False)
-        with Progress(label) as progress:
-            while wait([compiling], _PROGRESS_SECONDS).not_done:
-                progress.show()
-        BUILD_CACHE.put(key, code := compiling.result())
+        BUILD_CACHE.put(key, code := object_code(text, *_host()))
     return code
 
 
 class MachineCode:
     """A module, loaded for as long as this object lives."""
 
-    def __init__(self, text: str, label: str) -> None:
-        code = _compile(text, label)
+    def __init__(self, text: str) -> None:
+        code = _compile(text)
         empty = llvm.parse_assembly("")
         self._engine = llvm.create_mcjit_compiler(empty, _target_machine(*_host()))
         # LLVM ends the process over a missing symbol, such as a float16 routine for an old CPU.
