@@ -55,7 +55,7 @@ def test_a_large_launch_is_native_and_says_once_what_was_not_checked(reverse, na
         reverse(n)
     assert len(natives) == 3
     (note,) = capsys.readouterr().err.splitlines()
-    assert "only its first and last blocks could be checked for races" in note
+    assert "only a sample, from its first and last blocks, was checked for races" in note
     assert 'wb.options(checks="all")' in note
 
 

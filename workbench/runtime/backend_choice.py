@@ -10,8 +10,8 @@ from workbench.runtime.arguments import Arguments
 from workbench.runtime.launch_options import LaunchOptions, Mode
 
 # In the interpreter's units of work, of which it does about 200,000 in a second.
-SMALL_LAUNCH = 150_000
-SAMPLE = 30_000
+SMALL_LAUNCH = 130_000
+_SAMPLE, _SAMPLE_OF_ONE_THREAD = 80_000, 10_000
 _WORTH_COMPILING = 50_000
 
 _CLEAN_RUNS = 2
@@ -23,6 +23,11 @@ class Route(Enum):
     # Interpret it if it proves small. Otherwise sample it, and then run it natively.
     TRY = auto()
     NATIVE = auto()
+
+
+def sample_budget(shape: LaunchShape) -> int:
+    """A race may come at the end of a block's work, but one thread has nobody to race with."""
+    return _SAMPLE if shape.threads > 1 else _SAMPLE_OF_ONE_THREAD
 
 
 def launch_key(shape: LaunchShape, arguments: Arguments) -> Hashable:

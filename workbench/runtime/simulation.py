@@ -19,7 +19,7 @@ from workbench.core.tallies import Tally
 from workbench.core.target import Target
 from workbench.ptx.code import DeviceCode
 from workbench.runtime.arguments import Arguments
-from workbench.runtime.backend_choice import SAMPLE, SMALL_LAUNCH, Route, launch_key
+from workbench.runtime.backend_choice import SMALL_LAUNCH, Route, launch_key, sample_budget
 from workbench.runtime.compiled_module import CompiledModule
 from workbench.runtime.entry import Entry
 from workbench.runtime.launch_options import LaunchOptions
@@ -124,7 +124,7 @@ class _Simulation:
         sample = None
         if samples:
             native.compile(job)
-            sample = examine_sample(self._image, job, self._language, SAMPLE)
+            sample = examine_sample(self._image, job, self._language, sample_budget(job.shape))
         result = native.launch(job, is_repeatable=self._options.analyses.is_thorough)
         if isinstance(result, str):
             record, tallies = self.interpret()
@@ -136,16 +136,16 @@ class _Simulation:
         )
         if sample is None:
             return self._record(printed=result.printed, effort=effort), [*result.tallies.values()]
-        notes = (self._what_was_not_checked(sample),) if job.shape.threads > 1 else ()
+        notes = (self._what_was_not_checked(sample),)
         record = self._record(printed=result.printed, effort=effort, notes=notes, is_sampled=True)
         return record, sample.added_to(result.tallies)
 
     def _what_was_not_checked(self, sample: Sample) -> str:
         """It has no figures, so that a kernel's launches of any size have one note between them."""
-        blocks = "its first and last blocks" if sample.blocks < self._job.shape.blocks else "it"
-        checked = f"the start of {blocks}" if sample.is_cut else blocks
+        has_middle = sample.blocks < self._job.shape.blocks
+        where = ", from its first and last blocks," if has_middle else ""
         return (
-            f"{self._name} had so much work that only {checked} could be checked for races and "
+            f"{self._name} had so much work that only a sample{where} was checked for races and "
             "unset values. Every thread was checked for bad addresses and failed asserts. To check "
             f"everything, far more slowly, use `{self._options.caller.all_checks}`."
         )
