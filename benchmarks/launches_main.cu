@@ -14,6 +14,7 @@ int main() {
     cudaMalloc(&x, n * sizeof(float));
     cudaMalloc(&y, n * sizeof(float));
     cudaMemset(x, 0, n * sizeof(float));
+    add<<<4, 256>>>(x, y, 0, n);  // The first launch is also compiled and run unoptimised.
     const auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < launches; i++) {
         add<<<4, 256>>>(x, y, i % 3, n);

@@ -11,15 +11,20 @@ from workbench.core.signatures import Signature
 from workbench.core.target import Device
 from workbench.core.wording import count, listing
 from workbench.runtime.packing import ArgumentMismatch, pack
+from workbench.runtime.repeats import Repeats
 
 
 @dataclass(frozen=True)
 class Arguments:
-    """`device` is where the buffers are, or the current one if there are none."""
+    """`device` is where the buffers are, or the current one if there are none.
+
+    Arguments that have the same pointers may share `repeats`, where a launch leaves a short cut.
+    """
 
     packed: list[Packed]
     buffers: list[Buffer]
     device: Device
+    repeats: Repeats | None = None
 
 
 def bind(signature: Signature, values: tuple[Any, ...]) -> Arguments:

@@ -12,7 +12,7 @@ from workbench.runtime.launch_options import LaunchOptions, Mode
 # In the interpreter's units of work, of which it does about 200,000 in a second.
 SMALL_LAUNCH = 130_000
 _SAMPLE, _SAMPLE_OF_ONE_THREAD = 80_000, 10_000
-_WORTH_COMPILING = 50_000
+_WORTH_COMPILING = 25_000
 
 _CLEAN_RUNS = 2
 _MOST_REMEMBERED = 1024

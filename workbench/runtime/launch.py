@@ -9,12 +9,12 @@ from workbench.core.explanations.scene import Scene
 from workbench.core.findings import Finding
 from workbench.core.interrupts import Interrupted, interruptible
 from workbench.core.tallies import Tally
-from workbench.core.target import Target
+from workbench.core.target import SIMULATED, Target
 from workbench.runtime.arguments import Arguments
 from workbench.runtime.entry import Entry
 from workbench.runtime.launch_options import LaunchOptions, Mode
 from workbench.runtime.memory_limits import require_frames_fit
-from workbench.runtime.records import LaunchRecord
+from workbench.runtime.records import LaunchRecord, Outcome
 from workbench.runtime.shapes import require_fit
 from workbench.runtime.simulation import simulate
 from workbench.toolkit.resources import MAX_LOCAL_BYTES
@@ -24,7 +24,6 @@ def target_of(arguments: Arguments, options: LaunchOptions) -> Target:
     return target_for(arguments.device, simulates=options.mode is Mode.SIMULATED)
 
 
-@interruptible()
 def launch(
     entry: Entry, shape: LaunchShape, arguments: Arguments, options: LaunchOptions
 ) -> LaunchRecord:
@@ -32,33 +31,52 @@ def launch(
 
     Raises LaunchError if it cannot run, and KernelFault only if it broke the GPU's context.
     """
+    try:
+        repeated = None
+        if arguments.repeats and not arguments.device.is_gpu:
+            entry.bring_variables(SIMULATED)
+            repeated = arguments.repeats.run(shape, arguments.packed, options)
+        record, tallies = repeated or _run(entry, shape, arguments, options)
+    except Interrupted as interrupted:
+        interrupted.findings = _worded(interrupted.tallies, entry, shape, arguments, options)
+        raise
+    if not tallies:
+        return record
+    return replace(record, findings=tuple(_worded(tallies, entry, shape, arguments, options)))
+
+
+@interruptible()
+def _run(entry: Entry, shape: LaunchShape, arguments: Arguments, options: LaunchOptions) -> Outcome:
     # A simulated launch on CUDA tensors must also fit the GPU that they are on.
-    native = target_for(arguments.device)
-    if not entry.code(native).surely_fits(shape):
-        resources = entry.resources(native)
-        require_fit(entry.name, shape, native.card, resources)
+    home = target_for(arguments.device)
+    if not entry.code(home).surely_fits(shape):
+        resources = entry.resources(home)
+        require_fit(entry.name, shape, home.card, resources)
         if resources.largest_frame > MAX_LOCAL_BYTES:
-            require_frames_fit(entry.code(native), entry.signature)
+            require_frames_fit(entry.code(home), entry.signature)
     target = target_of(arguments, options)
     entry.bring_variables(target)
     run = simulate if target.is_simulated else _run_on_gpu
+    return run(entry, target, shape, arguments, options)
 
-    def worded(tallies: list[Tally]) -> list[Finding]:
-        sources, language = entry.code(target).sources, entry.compiled.language
-        scene = Scene(entry.name, shape, arguments.packed, sources, language, options.caller)
-        return findings_of(tallies, scene)
 
-    try:
-        record, tallies = run(entry, target, shape, arguments, options)
-    except Interrupted as interrupted:
-        interrupted.findings = worded(interrupted.tallies)
-        raise
-    return replace(record, findings=tuple(worded(tallies))) if tallies else record
+def _worded(
+    tallies: list[Tally],
+    entry: Entry,
+    shape: LaunchShape,
+    arguments: Arguments,
+    options: LaunchOptions,
+) -> list[Finding]:
+    if not tallies:
+        return []
+    sources, language = entry.code(target_of(arguments, options)).sources, entry.compiled.language
+    scene = Scene(entry.name, shape, arguments.packed, sources, language, options.caller)
+    return findings_of(tallies, scene)
 
 
 def _run_on_gpu(
     entry: Entry, target: Target, shape: LaunchShape, arguments: Arguments, options: LaunchOptions
-) -> tuple[LaunchRecord, list[Tally]]:
+) -> Outcome:
     tallies, printed, unguardable = entry.loaded(target).run(
         shape, arguments.packed, is_guarded=options.mode is Mode.GUARDED, timeout=options.timeout
     )

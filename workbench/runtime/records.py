@@ -7,6 +7,7 @@ from workbench.analysis.counters import Counters
 from workbench.analysis.trace import Trace
 from workbench.core.devices import LaunchShape
 from workbench.core.findings import Finding, Index3
+from workbench.core.tallies import Tally
 
 SIMULATOR = "simulator"
 
@@ -54,6 +55,10 @@ class LaunchRecord:
 
     def __repr__(self) -> str:
         return f"{self.kernel}{self.shape}"
+
+
+# A record with no findings yet, and the tallies that they are to be made from.
+Outcome = tuple[LaunchRecord, list[Tally]]
 
 
 def has_errors(launch: LaunchRecord) -> bool:

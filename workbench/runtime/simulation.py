@@ -1,6 +1,6 @@
 """Runs one launch in the simulator, on the backend and with the analyses that suit it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,8 @@ from workbench.analysis.trace import TraceObserver
 from workbench.backends.gpu.mirror import mirrored
 from workbench.backends.interpreter.image import SimulationJob, require_simulable
 from workbench.backends.native.image import MAX_NATIVE_THREADS
-from workbench.core.buffers import Buffer, HostBytes
+from workbench.backends.native.results import NativeResult
+from workbench.core.buffers import Buffer, HostBytes, Packed
 from workbench.core.datatypes import holds_pointers
 from workbench.core.devices import WARP_SIZE, LaunchShape
 from workbench.core.errors import CompileError, SimulatorLimit
@@ -23,20 +24,17 @@ from workbench.runtime.backend_choice import SMALL_LAUNCH, Route, launch_key, sa
 from workbench.runtime.compiled_module import CompiledModule
 from workbench.runtime.entry import Entry
 from workbench.runtime.launch_options import LaunchOptions
-from workbench.runtime.records import SIMULATOR, Effort, LaunchRecord
+from workbench.runtime.records import SIMULATOR, Effort, LaunchRecord, Outcome
+from workbench.runtime.repeats import Repeat
 
 # A launch that did more than this is not run again unoptimised, which takes ten times the work.
 _MOST_THREAD_INSTRUCTIONS_REPEATED = 8_000_000
 _MOST_STEPS_REPEATED = 20_000
 
 
-Outcome = tuple[LaunchRecord, list[Tally]]
-
-
 def simulate(
     entry: Entry, target: Target, shape: LaunchShape, arguments: Arguments, options: LaunchOptions
 ) -> Outcome:
-    """The record has no findings yet: they are made from the tallies."""
     code = entry.code(target)
 
     def job_with(host_bytes: Callable[[Buffer], HostBytes]) -> SimulationJob:
@@ -66,6 +64,8 @@ def simulate(
     )
     if route is Route.TRY:
         entry.history.note(key, record.effort.work, tallies, is_large=not small)
+    elif arguments.repeats and simulation.again:
+        arguments.repeats.keep(Repeat(options, record, simulation.again))
     return record, tallies
 
 
@@ -76,6 +76,7 @@ class _Simulation:
         self._compiled, self._code, self._job, self._options = entry.compiled, code, job, options
         self._name, self._language = entry.name, entry.compiled.language
         self._image = entry.compiled.simulated(code)
+        self.again: Callable[[Sequence[Packed]], NativeResult] | None = None
 
     def interpret_if_small(self) -> Outcome | None:
         work = WorkObserver()
@@ -130,7 +131,7 @@ class _Simulation:
             record, tallies = self.interpret()
             note = f"{self._name} runs far more slowly than most kernels here, because of {result}."
             return replace(record, notes=(*record.notes, note)) if samples else record, tallies
-        lanes = min(WARP_SIZE, job.shape.threads_per_block)
+        self.again, lanes = result.again, min(WARP_SIZE, job.shape.threads_per_block)
         effort = Effort(
             result.warp_instructions * lanes, work=result.work + (sample.work if sample else 0)
         )

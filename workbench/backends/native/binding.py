@@ -5,7 +5,7 @@ the same layout, and is then told only the new addresses and arguments.
 """
 
 import struct
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -21,7 +21,7 @@ from workbench.backends.native.graph import LocalKey
 from workbench.backends.native.kernel import NativeKernel
 from workbench.backends.native.layout import WorkerState
 from workbench.backends.native.workers import Worker
-from workbench.core.buffers import ALLOCATION_ALIGNMENT, Buffer, HostBytes
+from workbench.core.buffers import ALLOCATION_ALIGNMENT, Buffer, HostBytes, Packed
 from workbench.core.devices import WARP_SIZE
 from workbench.ptx.origins import Slot
 
@@ -71,9 +71,14 @@ class LaunchMemory:
         self._copies: list[tuple[HostBytes, HostBytes]] = []
         self._key = self._layout_key()
         self._kept: dict[Hashable, _Prepared] = _KEPT.setdefault(kernel, {})
-        kept = self._kept.pop(self._key, None)
+        self.workers: list[Worker] = []
+
+    def begin(self, arguments: Sequence[Packed]) -> Worker:
+        """The arguments may differ from the job's in everything but their pointers."""
+        kept, self._arguments = self._kept.pop(self._key, None), arguments
         self._first = kept or self._prepare()
         self.workers = [self._filled(self._first)]
+        return self._first.worker
 
     def _layout_key(self) -> Hashable:
         """None for a launch with a table of tensors, which is made anew each time."""
@@ -136,9 +141,7 @@ class LaunchMemory:
     def _filled(self, prepared: _Prepared) -> Worker:
         worker, memory = prepared.worker, prepared.worker.memory
         memory[: len(prepared.state)] = prepared.state
-        for offset, packed in zip(
-            worker.plan.parameters.values(), self._job.arguments, strict=True
-        ):
+        for offset, packed in zip(worker.plan.parameters.values(), self._arguments, strict=True):
             memory[offset : offset + len(packed.data)] = packed.data
         for offset, address in prepared.pointers:
             _POINTER.pack_into(memory, offset, address)
@@ -201,7 +204,7 @@ class LaunchMemory:
         for words, copy in self._copies:
             words += copy
 
-    def release(self) -> None:
+    def end(self) -> None:
         worker = self._first.worker
         if self._key and worker.size <= _MOST_KEPT_BYTES:
             for entry in worker.table if self.workers[1:] else ():

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from workbench.backends.interpreter.decoding import Unsupported
 from workbench.backends.interpreter.image import DecodedKernel, SimulatedImage, SimulationJob
 from workbench.backends.native.lane_shapes import BlockClass
+from workbench.backends.native.results import NativeResult
 from workbench.core.progress import Progress
 from workbench.core.signatures import Signature
 from workbench.ptx.program import Program
@@ -14,7 +15,6 @@ from workbench.ptx.program import Program
 # LLVM takes a tenth of a second to import, and is often never needed.
 if TYPE_CHECKING:
     from workbench.backends.native.kernel import NativeKernel
-    from workbench.backends.native.launching import NativeResult
 
 MAX_NATIVE_THREADS = 1 << 36
 _PROGRESS_SECONDS = 0.2
@@ -40,7 +40,7 @@ class NativeImage:
             pool.shutdown(wait=False)
         return found
 
-    def launch(self, job: SimulationJob, is_repeatable: bool) -> "NativeResult | str":
+    def launch(self, job: SimulationJob, is_repeatable: bool) -> NativeResult | str:
         """If the kernel cannot run natively, this does nothing and returns the reason."""
         if not (compiling := self.compile(job)).done():
             with Progress(f"Compiling {job.signature.name} for the CPU") as progress:
@@ -50,7 +50,7 @@ class NativeImage:
             return kernel
         from workbench.backends.native.launching import NativeLaunch
 
-        return NativeLaunch(kernel, self._interpreted, job, is_repeatable).run()
+        return NativeLaunch(kernel, self._interpreted, job, is_repeatable).run(job.arguments)
 
 
 def _compile(

@@ -9,19 +9,20 @@ import os
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
 
-from workbench.backends.interpreter.costs import UNIT
 from workbench.backends.interpreter.image import SimulatedImage, SimulationJob
 from workbench.backends.native import faults
 from workbench.backends.native.binding import LaunchMemory
 from workbench.backends.native.kernel import NativeKernel
 from workbench.backends.native.layout import Outcome, Request
 from workbench.backends.native.printing import Printer
+from workbench.backends.native.results import NativeResult
 from workbench.backends.native.watching import BlockWatch, outermost_loop
 from workbench.backends.native.workers import Worker
 from workbench.core import defects
+from workbench.core.buffers import Packed
 from workbench.core.interrupts import Interrupted
 from workbench.core.progress import Progress
 from workbench.core.tallies import Tallies, Tally
@@ -31,22 +32,8 @@ _FIRST_FUEL, _FUEL = 100_000, 4_000_000
 # Blocks that wait for each other must be resident together. No card of ours holds more than this.
 _MOST_RESIDENT_THREADS = 1 << 16
 _MOST_RESIDENT_BYTES = 8 << 30
-# In nanoseconds, roughly.
-_LAUNCH_COST, _INSTRUCTION_COST = 100_000, 3
 _SECONDS_AFTER_ERROR = 2.0
 _PROGRESS_SECONDS = 0.1
-
-
-@dataclass(frozen=True)
-class NativeResult:
-    tallies: Tallies
-    printed: str
-    warp_instructions: int
-
-    @property
-    def work(self) -> int:
-        """In the interpreter's units."""
-        return (_LAUNCH_COST + _INSTRUCTION_COST * self.warp_instructions) // UNIT
 
 
 class NativeLaunch:
@@ -75,10 +62,11 @@ class NativeLaunch:
         label = f"Simulating {self.job.signature.name}, threads finished"
         return Progress(label, self.job.shape.threads)
 
-    def run(self) -> NativeResult:
+    def run(self, arguments: Sequence[Packed]) -> NativeResult:
+        first, self._watches, self.is_stopping = self._memory.begin(arguments), [], False
         try:
             try:
-                _Core(self, self._watch(self._memory.workers[0], _FIRST_FUEL), is_main=True).run()
+                _Core(self, self._watch(first, _FIRST_FUEL), is_main=True).run()
                 for thread in self._threads:
                     while thread.is_alive():
                         thread.join(_PROGRESS_SECONDS)
@@ -90,9 +78,10 @@ class NativeLaunch:
         if self._errors:
             raise self._errors[0]
         spent = sum(watch.spent for watch in self._watches)
-        result = NativeResult(self._tallies(), self._printed(), spent)
-        self._memory.release()
-        return result
+        tallies, printed = self._tallies(), self._printed()
+        self._memory.end()
+        again = None if tallies or self._has_recruited else self.run
+        return NativeResult(tallies, printed, spent, again)
 
     def _stop(self) -> None:
         self.is_stopping = True

@@ -16,6 +16,7 @@ from workbench.hostcode.device.problems import FatalError
 from workbench.hostcode.device.variables import Variables
 from workbench.runtime.arguments import Arguments, on_one_device
 from workbench.runtime.entry import Entry
+from workbench.runtime.repeats import Repeats
 
 _ADDRESS = struct.Struct("<Q")
 
@@ -41,6 +42,7 @@ class ArgumentBinding:
         self.named: list[tuple[int, Reference, Allocation]] = []
         self.suspects: list[FatalError] = []
         self.has_mapped = False
+        self._repeats = Repeats()
         self._tables: dict[Allocation, Buffer] = {}
         packed = [Packed(value, []) for value in values]
         for slot in layout.pointers:
@@ -59,8 +61,9 @@ class ArgumentBinding:
         old, new = self.arguments, object.__new__(ArgumentBinding)
         pairs = zip(values, old.packed, strict=True)
         packed = [Packed(value, argument.references) for value, argument in pairs]
+        arguments = Arguments(packed, old.buffers, old.device, self._repeats)
         # copy.copy would take longer than all the rest.
-        vars(new).update(vars(self), arguments=Arguments(packed, old.buffers, old.device))
+        vars(new).update(vars(self), arguments=arguments)
         return new
 
     def _bind(self, slot: PointerSlot, packed: Packed) -> None:

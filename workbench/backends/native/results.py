@@ -1,0 +1,25 @@
+"""What comes of a native launch."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from workbench.backends.interpreter.costs import UNIT
+from workbench.core.buffers import Packed
+from workbench.core.tallies import Tallies
+
+# In nanoseconds, roughly.
+_LAUNCH_COST, _INSTRUCTION_COST = 100_000, 3
+
+
+class NativeResult(NamedTuple):
+    """A brief launch with nothing to report can be run `again`, with the same pointers."""
+
+    tallies: Tallies
+    printed: str
+    warp_instructions: int
+    again: "Callable[[Sequence[Packed]], NativeResult] | None"
+
+    @property
+    def work(self) -> int:
+        """In the interpreter's units."""
+        return (_LAUNCH_COST + _INSTRUCTION_COST * self.warp_instructions) // UNIT
