@@ -111,7 +111,7 @@ def test_a_repeated_launch_turns_native_but_one_of_another_shape_does_not(square
 
 
 def test_a_kernel_that_has_raced_stays_interpreted(reverse, natives, monkeypatch):
-    monkeypatch.setattr(backend_choice, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(backend_choice, "_WORTH_COMPILING", -(10**9))
     with pytest.raises(wb.KernelFault):
         reverse(512, 1)
     for _ in range(5):
@@ -120,7 +120,7 @@ def test_a_kernel_that_has_raced_stays_interpreted(reverse, natives, monkeypatch
 
 
 def test_a_check_is_not_weakened_by_earlier_launches(elementwise, natives, monkeypatch):
-    monkeypatch.setattr(backend_choice, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(backend_choice, "_WORTH_COMPILING", -(10**9))
     mine = elementwise("if (i < n) y[i] = -x[i];")
     for _ in range(3):
         mine(torch.ones(1000))

@@ -54,7 +54,7 @@ def test_advice_is_spelled_for_the_caller(device):
 def test_a_target_keeps_backend_device_and_card_apart():
     assert target_for(CPU) == SIMULATED
     target = target_for(Device("cuda", 1), simulates=True)
-    assert (target.backend, str(target.device), target.card.name) == (Backend.INTERPRETER, "cuda:1", "T4")  # fmt: skip
+    assert (target.backend, str(target.device), target.card.name) == (Backend.SIMULATOR, "cuda:1", "T4")  # fmt: skip
     assert (SIMULATED_CARD.capability, SIMULATED_CARD.multiprocessors) == (75, 40)
 
 

@@ -8,7 +8,7 @@ from workbench.core.target import CPU, SIMULATED_CARD, Backend, Device, Target
 
 def target_for(device: Device, *, simulates: bool = False) -> Target:
     if simulates or not device.is_gpu:
-        return Target(Backend.INTERPRETER, device, SIMULATED_CARD)
+        return Target(Backend.SIMULATOR, device, SIMULATED_CARD)
     return Target(Backend.GPU, device, driver.card_of(device.number))
 
 

@@ -73,13 +73,13 @@ class PublishedCard(Card):
 
 
 class Backend(Enum):
-    INTERPRETER = auto()
+    SIMULATOR = auto()
     GPU = auto()
 
 
 @dataclass(frozen=True)
 class Target:
-    """The interpreter's `device` is a GPU when it simulates a launch on CUDA tensors."""
+    """The simulator's `device` is a GPU when it simulates a launch on CUDA tensors."""
 
     backend: Backend
     device: Device
@@ -87,8 +87,8 @@ class Target:
 
     @property
     def is_simulated(self) -> bool:
-        return self.backend is Backend.INTERPRETER
+        return self.backend is Backend.SIMULATOR
 
 
 SIMULATED_CARD = PublishedCard.load("T4")
-SIMULATED = Target(Backend.INTERPRETER, CPU, SIMULATED_CARD)
+SIMULATED = Target(Backend.SIMULATOR, CPU, SIMULATED_CARD)

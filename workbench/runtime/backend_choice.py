@@ -12,7 +12,8 @@ from workbench.runtime.launch_options import LaunchOptions, Mode
 # In the interpreter's units of work, of which it does about 200,000 in a second.
 SMALL_LAUNCH = 130_000
 _SAMPLE, _SAMPLE_OF_ONE_THREAD = 80_000, 10_000
-_WORTH_COMPILING = 25_000
+# What a kernel must have cost before it is compiled: about as much as that will.
+_WORTH_COMPILING, _FOR_EACH_INSTRUCTION = 20_000, 200
 
 _CLEAN_RUNS = 2
 _MOST_REMEMBERED = 1024
@@ -41,7 +42,7 @@ class LaunchHistory:
     """What one kernel's checked launches have cost, and which of them were clean."""
 
     def __init__(self) -> None:
-        self._work = 0
+        self._work, self._is_worth_compiling = 0, False
         # A race or an unset value that has come once can come again, with other data.
         self._needs_watching = False
         self._clean_runs: dict[Hashable, int] = {}
@@ -53,16 +54,21 @@ class LaunchHistory:
         if wanted.is_thorough:  # A verdict must not depend on what was launched before.
             return Route.TRY
         is_clean = self._clean_runs.get(key, 0) >= _CLEAN_RUNS and not self._needs_watching
-        is_proven = is_clean and self._work >= _WORTH_COMPILING
+        is_proven = is_clean and self._is_worth_compiling
         is_raw = options.mode is Mode.RAW and not options.is_trusted
         return Route.NATIVE if is_raw or is_proven else Route.TRY
 
-    def note(self, key: Hashable, work: int, tallies: Sequence[Tally], is_large: bool) -> None:
+    def add_work(self, work: int, instructions: int) -> None:
+        self._work += work
+        cost = _WORTH_COMPILING + _FOR_EACH_INSTRUCTION * instructions
+        self._is_worth_compiling |= self._work >= cost
+
+    def note(self, key: Hashable, tallies: Sequence[Tally], is_large: bool) -> None:
         """One clean run of a large launch is enough, since finding that it is large is slow."""
         if len(self._clean_runs) >= _MOST_REMEMBERED:
             self._clean_runs.clear()
         errors = [tally.defect for tally in tallies if tally.defect.severity == "error"]
         self._needs_watching |= any(isinstance(error, ONLY_INTERPRETED) for error in errors)
-        self._work += _WORTH_COMPILING if is_large else work
+        self._is_worth_compiling |= is_large
         runs = self._clean_runs.get(key, 0) + (_CLEAN_RUNS if is_large else 1)
         self._clean_runs[key] = 0 if errors else runs

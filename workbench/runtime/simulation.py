@@ -63,7 +63,8 @@ def simulate(
         samples=route is Route.TRY and not is_trusted
     )
     if route is Route.TRY:
-        entry.history.note(key, record.effort.work, tallies, is_large=not small)
+        entry.history.add_work(record.effort.work, simulation.instructions)
+        entry.history.note(key, tallies, is_large=not small)
     elif arguments.repeats and simulation.again:
         arguments.repeats.keep(Repeat(options, record, simulation.again))
     return record, tallies
@@ -77,6 +78,11 @@ class _Simulation:
         self._name, self._language = entry.name, entry.compiled.language
         self._image = entry.compiled.simulated(code)
         self.again: Callable[[Sequence[Packed]], NativeResult] | None = None
+
+    @property
+    def instructions(self) -> int:
+        routines = self._image.decode(self._job.signature).routines
+        return sum(len(routine.function.instructions) for routine in routines)
 
     def interpret_if_small(self) -> Outcome | None:
         work = WorkObserver()

@@ -1,10 +1,12 @@
 """What only a large launch, several cores or generated code can get wrong."""
 
 import gc
+import mmap
 import os
 import re
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
@@ -262,3 +264,35 @@ def test_code_for_the_plainest_processors_needs_only_the_c_library(triple):
     for text in (str(support_module()[0]), compiling.call_args.args[0]):
         needed = machine.imported_symbols(machine.object_code(text, triple, "", ""))
         assert all(re.match(r"workbench\.|mem(cpy|set)$", name) for name in needed)
+
+
+def test_casting_const_away_from_read_only_memory_is_a_finding():
+    kernel = kernel_of("if (i == n) ((int*)x)[i] = x[0] + 1;", "const int* x, int n")
+    x = np.frombuffer(mmap.mmap(-1, 4096, prot=mmap.PROT_READ), np.int32)
+    for launch in (kernel[1, 64], kernel[1, 64].raw):
+        with pytest.raises(
+            wb.KernelFault, match="thread 40 of block 0 writes x, which is read-only"
+        ):
+            launch(x, 40)
+
+
+def test_jumps_into_loops_and_through_tables():
+    cases = "".join(f"case {k}: v = v * {k + 2} + x[i]; x[i] ^= v; {'break;' * (k % 3 > 0)}" for k in range(12))  # fmt: skip
+    body = f"""int v = i, k = 0; if (i % 3 == 1) goto middle;
+        for (; k < i % 7 + n; k++) {{ v += x[i]; middle: switch ((v + k) & 15) {{ {cases} }} }}
+        __syncthreads(); x[i] += v + __shfl_xor_sync(~0u, k, 5);"""
+    assert_backends_agree(kernel_of(body)[2, 96], torch.arange(192).int(), 3)
+
+
+def test_a_kernel_with_no_loop_cannot_time_out():
+    kernel = kernel_of('printf("a"); __syncthreads(); printf("b"); __syncthreads(); x[i] = 1;')
+    run = native(kernel[2, 256], zeros(512), 0, timeout=1e-9)
+    assert not run.findings
+    assert run.values[0].all()
+
+
+def test_python_threads_can_launch_one_kernel_at_once():
+    launch, tensors = kernel_of("x[i] += n;")[512, 256], [zeros(2**17) for _ in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: [launch.raw(tensors[n], n) for _ in range(50)], range(4)))
+    assert [x.unique().item() for x in tensors] == [0, 50, 100, 150]

@@ -26,7 +26,7 @@ def resolve(
     if region is None or not 0 <= first - region.start < region.size:
         region = session.memory.region_at(first)
         region = session.recent_regions[site] = (
-            region if region and site.allows(region.space) else None
+            region if region and site.allows(region.space, region.is_read_only) else None
         )
     if region is not None and first % site.size == 0:
         if not base.ndim:
@@ -95,7 +95,7 @@ def _checked_parts(
     for selection, region in _by_region(group, addresses):
         if region is None:
             problems.append((selection, WildAccess(site.kind, int(addresses[selection[0]]))))
-        elif not site.allows(region.space):
+        elif not site.allows(region.space, region.is_read_only):
             place = region.place(0, site.word, site.size)
             problems.append((selection, WrongSpace(site.kind, place)))
         else:

@@ -78,6 +78,7 @@ class ArgumentMapper:
                 reference.name, "global", target.nbytes, misalignment, target.window
             )
             region.data, region.is_written = self._host_bytes(target), False
+            region.is_read_only = not target.writable
             region.shape = tuple(getattr(target.owner, "shape", ()))
             if target.may_be_unwritten:
                 region.track_unwritten()

@@ -39,6 +39,7 @@ class Region(Extent):
     start: int
     data: HostBytes = field(default_factory=lambda: np.empty(0, np.uint8))
     is_written: bool = True
+    is_read_only: bool = False
     is_table: bool = False
     element: CType = VOID
     tracks_unset: bool = False
@@ -118,7 +119,9 @@ class AccessSite:
     scope: str = ""
     purpose: Purpose = field(default_factory=Purpose)
 
-    def allows(self, space: str) -> bool:
+    def allows(self, space: str, is_read_only: bool = False) -> bool:
+        if is_read_only and self.kind != "load":
+            return False
         # A function's parameters are kept in local memory.
         return self.space in ("", "param", space) and is_allowed(self.kind, space)
 

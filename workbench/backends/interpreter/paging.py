@@ -13,6 +13,7 @@ PAGE_BYTES = 1 << _PAGE_BITS
 SMALL_BYTES = 1 << 20
 # Python names this flag only from 3.13. Without it, Linux refuses a mapping larger than its memory.
 _NO_RESERVE = 0x4000 if sys.platform == "linux" else 0
+_MANY_LANES = 128
 _BYTE = np.dtype(np.uint8)
 
 
@@ -40,8 +41,18 @@ class TouchedPages:
         self._is_touched = lazy_zeros((size + lead >> _PAGE_BITS) + 1, np.dtype(bool))
 
     def touch(self, offsets: Value) -> list[slice]:
-        """Marks the pages of these offsets, and returns the bytes of those that are new."""
-        pages = (offsets + self._lead if self._lead else offsets) >> _PAGE_BITS
+        """Marks the pages of these offsets, and returns the bytes of those that are new.
+
+        Some pages between them may be marked too.
+        """
+        if offsets.ndim and len(offsets) > _MANY_LANES:
+            # Wide accesses are mostly dense, and are then quicker to take as a range of pages.
+            ends = (int(end) + self._lead >> _PAGE_BITS for end in (offsets.min(), offsets.max()))
+            if len(span := range(next(ends), next(ends) + 1)) * _MANY_LANES <= len(offsets):
+                return self._touch_pages(np.arange(span.start, span.stop))
+        return self._touch_pages((offsets + self._lead if self._lead else offsets) >> _PAGE_BITS)
+
+    def _touch_pages(self, pages: Value) -> list[slice]:
         is_old = self._is_touched[pages]
         if is_old.all() if is_old.ndim else is_old:
             return []

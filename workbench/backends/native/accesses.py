@@ -52,6 +52,7 @@ class WarpAccess:
             span=size * self._row if self._is_consecutive else size,
             spaces=sum(bit for space, bit in SPACE_BITS.items() if access.allows(space)),
             is_local=is_local,
+            writes=access.kind != "load",
             count=shape.count,
             row=self._row,
             scale=shape.stride // (shape.seed_stride or 1),

@@ -86,7 +86,14 @@ class LaunchMemory:
             return None
         shape, places = self._job.shape, [(one.address, one.nbytes) for one in self._buffers]
         facts = [
-            (to.offset, to.displacement, buffer.nbytes, buffer.window, places.index(place))
+            (
+                to.offset,
+                to.displacement,
+                buffer.nbytes,
+                buffer.window,
+                buffer.writable,
+                places.index(place),
+            )
             for to, buffer, place in zip(self._references, self._buffers, places, strict=True)
         ]
         misalignments = [one.offset_in_allocation % ALLOCATION_ALIGNMENT for one in self._buffers]

@@ -72,7 +72,7 @@ def _bad_access(session: Session, site: AccessSite, address: int, usual: Region 
     region = session.memory.region_at(address) or (usual if address >= NULL_RANGE else None)
     if region is None:
         return defects.WildAccess(site.kind, address)
-    if not site.allows(region.space):
+    if not site.allows(region.space, region.is_read_only):
         return defects.WrongSpace(site.kind, region.place(0, site.word, site.size))
     offset = (address - region.start + (1 << 63)) % (1 << 64) - (1 << 63)
     return defects.outside_or_misaligned(site.kind, region.place(offset, site.word, site.size))

@@ -125,6 +125,7 @@ def _locate(state: Fields, site_at: Term, mask: Term) -> Term:
             region = Fields(RegionEntry, _region_at(state, address))
             require(region.address.ne(0))
             require((region["space"] & site["spaces"]).ne(0))
+            require((region["is_read_only"] & site["writes"]).eq(0))
             _remember(site, region)
             require(address - site["start"] < site["extent"])
         require((address & site["size"] - 1).eq(0), "misaligned")

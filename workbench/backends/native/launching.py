@@ -19,7 +19,7 @@ from workbench.backends.native.kernel import NativeKernel
 from workbench.backends.native.layout import Outcome, Request
 from workbench.backends.native.printing import Printer
 from workbench.backends.native.results import NativeResult
-from workbench.backends.native.watching import BlockWatch, outermost_loop
+from workbench.backends.native.watching import BlockWatch, RunningLoop, outermost_loop
 from workbench.backends.native.workers import Worker
 from workbench.core import defects
 from workbench.core.buffers import Packed
@@ -48,7 +48,8 @@ class NativeLaunch:
         self._threads: list[threading.Thread] = []
         self._deadlocked: list[Worker] = []
         self._errors: list[BaseException] = []
-        self._has_recruited = self._is_shared = self._has_timed_out = False
+        self._has_recruited = self._is_shared = False
+        self._stuck: RunningLoop | None = None
         self.is_stopping = False
         # How often any core has seen threads finish.
         self.advances = 0
@@ -114,9 +115,8 @@ class NativeLaunch:
         if self._has_recruited:
             return
         self._has_recruited, first = True, self._watches[0].worker
-        if self.kernel.updates.depends_on_order and (
-            self._is_repeatable or not self._memory.is_aligned
-        ):
+        keeps_order = self._is_repeatable and self.kernel.updates.depends_on_order
+        if keeps_order or not self._memory.is_aligned:
             return
         shares_left = self._memory.blocks_left // (first.state.blocks_done + 1)
         if (helpers := min(len(os.sched_getaffinity(0)) - 1, shares_left)) > 0:
@@ -149,7 +149,8 @@ class NativeLaunch:
         # Threads that loop after others have met an error are most likely part of that bug.
         has_errors = self._deadlocked or any(w.state.has_faults for w in self._memory.workers)
         if seconds > self.job.timeout or (has_errors and seconds > _SECONDS_AFTER_ERROR):
-            self.is_stopping = self._has_timed_out = True
+            self._stuck = self._stuck or outermost_loop(self._memory.session, self._watches)
+            self.is_stopping |= self._stuck is not None
 
     def _printed(self) -> str:
         if "printer" not in self.__dict__:
@@ -169,9 +170,7 @@ class NativeLaunch:
         if self._deadlocked:
             first = min(self._deadlocked, key=lambda worker: worker.state.block)
             tallies.add(faults.deadlock(memory.session, first, nodes))
-        if self._has_timed_out and not tallies.has_errors:
-            loop = outermost_loop(memory.session, self._watches)
-            assert loop is not None
+        if (loop := self._stuck) and not tallies.has_errors:
             timeout = defects.Timeout(self.job.timeout, False, loop.is_counted)
             tallies.add(Tally(timeout, loop.location, loop.thread))
         return tallies

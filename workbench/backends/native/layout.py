@@ -29,7 +29,7 @@ class RegionEntry(ctypes.Structure):
     It `is_contended` if other cores may be updating it.
     """
 
-    _fields_ = _fields(c_uint64, "window start size host space is_contended")
+    _fields_ = _fields(c_uint64, "window start size host space is_contended is_read_only")
 
 
 class FaultCount(ctypes.Structure):
@@ -47,7 +47,7 @@ class SiteState(ctypes.Structure):
         # The limit for one lane's access, and the same again or 0 if the region is local.
         *_fields(c_uint64, "extent room"),
         # The bytes that one lane moves, those that the fast path covers, and the allowed spaces.
-        *_fields(c_uint64, "size span spaces is_local"),
+        *_fields(c_uint64, "size span spaces is_local writes"),
         # How the lanes' addresses follow from `WorkerState.bases`, as in `LaneShape`.
         *_fields(c_uint64, "count row scale seed_stride displacement address_mask"),
         ("steps", c_uint64 * SHORTEST_ROW),

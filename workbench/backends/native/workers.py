@@ -56,7 +56,7 @@ class Worker:
                 region.start,
                 region.size,
             )
-            entry.space = SPACE_BITS[region.space]
+            entry.space, entry.is_read_only = SPACE_BITS[region.space], region.is_read_only
             if region.space in used:
                 entry.host = used[region.space]
                 used[region.space] += _aligned(region.size, WIDEST_ACCESS) * _COPIES[region.space]

@@ -36,6 +36,9 @@ def explain_access(defect: BadAccess, scene: Scene) -> Explanation:
         case UnsetMemory():
             unset = f"part of {element}" if scene.is_part_of_element(at) else element
             what, advice = f"{unset}, which has not been given a value", _UNSET_ADVICE[at.space]
+        case _ if (tensor := scene.tensor(at)) and not tensor.writable and defect.access != "load":
+            what = f"{at.array}, which is read-only"
+            advice = "Do not cast `const` away. To change the array, pass a .copy() of it."
         case _:
             what = f"{at.array}, which is in {at.space} memory and cannot be used that way"
             advice = _wrong_space_advice(defect)
