@@ -14,10 +14,11 @@ INSTALLED := $(VENV)/installed
 # CuPy has a package for each major version of CUDA, and two of them cannot share an environment.
 CUDA_MAJOR = $$($(VENV)/bin/python -c 'from cuda.bindings import nvrtc; print(nvrtc.nvrtcVersion()[1])')
 OLDEST_CUPY := $(VENV)/cupy-14.0
+OLDEST_LLVM := $(VENV)/llvmlite-0.44
 
 IN_PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: lab install test test-all test-fake-gpu test-oldest-cupy test-colab lint check-arm editor check-editor notebooks recordings record-forms benchmarks
+.PHONY: lab install test test-all test-fake-gpu test-oldest-cupy test-oldest-llvm test-colab lint check-arm editor check-editor notebooks recordings record-forms benchmarks
 
 lab: install
 	$(VENV)/bin/workbench lab $(LAB_OPTIONS)
@@ -27,7 +28,7 @@ install: $(INSTALLED) $(VENV)/has-cupy
 test: install
 	$(VENV)/bin/python -m pytest $(IN_PARALLEL) -m "not slow"
 
-test-all: test test-fake-gpu test-oldest-cupy
+test-all: test test-fake-gpu test-oldest-cupy test-oldest-llvm
 	$(VENV)/bin/python -m pytest $(IN_PARALLEL) -m slow
 
 test-fake-gpu: install
@@ -38,6 +39,12 @@ test-oldest-cupy: $(INSTALLED)
 	test -d $(OLDEST_CUPY)/cupy || \
 		$(VENV)/bin/python -m pip install --no-deps --target $(OLDEST_CUPY) "cupy-cuda$(CUDA_MAJOR)x==14.0.*"
 	PYTHONPATH=$(OLDEST_CUPY) $(VENV)/bin/python -m pytest tests/frontends/cupy/test_from_cupy.py
+
+# Colab's llvmlite has LLVM 15, which reads an older dialect of IR.
+test-oldest-llvm: $(INSTALLED)
+	test -d $(OLDEST_LLVM)/llvmlite || \
+		$(VENV)/bin/python -m pip install --no-deps --target $(OLDEST_LLVM) "llvmlite==0.44.*"
+	PYTHONPATH=$(OLDEST_LLVM) $(VENV)/bin/python -m pytest $(IN_PARALLEL) -m "not slow" tests/backends/native
 
 lint: $(INSTALLED)
 	$(VENV)/bin/ruff check .
