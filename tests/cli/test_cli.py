@@ -61,6 +61,7 @@ def test_doctor_reports_and_runs_a_kernel():
     for subject in ("GPU", "driver", "NVRTC", "CUDA headers", "C++ compiler"):
         assert f" {subject} " in result.output
     assert "gave the right answer in the simulator" in result.output
+    assert "gave the right answer as native code" in result.output
     assert ("right answer on the GPU" in result.output) == (wb.device.type == "cuda")
 
 

@@ -59,3 +59,28 @@ def test_a_bug_is_found_on_its_line(capsys, tmp_path, bug):
     (line,) = (k for k, row in enumerate(text.splitlines(), 1) if on_its_line in row)
     assert {(found.kind, found.line) for found in error.findings} == {(kind, line)}, error
     assert words in str(error)
+
+
+LOOP = """\
+__global__ void k(int* x, int turn, int bad_turn) {
+    x[threadIdx.x + (turn == bad_turn)] += turn;
+    if (turn == 2900 && threadIdx.x == 0) printf("turn %d\\n", turn);
+}
+int main() {
+    int *x, last;
+    cudaMalloc(&x, 32 * sizeof(int));
+    cudaMemset(x, 0, 32 * sizeof(int));
+    for (int turn = 0; turn < 3000; turn++) k<<<1, 32>>>(x, turn, BAD_TURN);
+    cudaMemcpy(&last, x + 31, sizeof last, cudaMemcpyDeviceToHost);
+    printf("%d\\n", last);
+}"""
+
+
+def test_a_long_loop_of_launches_gets_each_one_s_numbers_and_prints(capsys, tmp_path):
+    ran = run_program(capsys, tmp_path, LOOP.replace("BAD_TURN", "-1"))
+    assert (ran.error, ran.out) == (None, f"turn 2900\n{sum(range(3000))}\n")
+
+
+def test_a_bug_late_in_a_long_loop_of_launches_is_found(capsys, tmp_path):
+    (finding,) = run_program(capsys, tmp_path, LOOP.replace("BAD_TURN", "2800")).error.findings
+    assert (finding.kind, finding.line, finding.thread) == ("out-of-bounds", 2, (31, 0, 0))

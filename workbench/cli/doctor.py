@@ -14,6 +14,7 @@ from workbench.core.cache import BUILD_CACHE, FOLDER_VARIABLE
 from workbench.core.errors import SetupError, WorkbenchError
 from workbench.core.version import __version__
 from workbench.hostcode.building.toolchain import COMPILER_FIX, find_compiler
+from workbench.runtime.launch_options import Mode
 from workbench.toolkit import discovery
 
 Status = Literal["ok", "absent", "problem"]
@@ -53,8 +54,11 @@ def examine() -> Iterator[Item]:
         yield from _compiler(found)
     yield from _extras()
     if found:
-        for device in ["cpu", "cuda"] if driver.gpu_count() else ["cpu"]:
-            yield _run_kernel(device, with_headers=found.runtime_headers is not None)
+        with_headers = found.runtime_headers is not None
+        yield _run_kernel("cpu", Mode.GUARDED, with_headers, "in the simulator")
+        yield _run_kernel("cpu", Mode.RAW, with_headers, "as native code, for large launches")
+        if driver.gpu_count():
+            yield _run_kernel("cuda", Mode.GUARDED, with_headers, "on the GPU")
 
 
 def _gpu() -> Iterator[Item]:
@@ -136,25 +140,25 @@ def _extras() -> Iterator[Item]:
         )
 
 
-def _run_kernel(device: str, with_headers: bool) -> Item:
+def _run_kernel(device: str, mode: Mode, with_headers: bool, place: str) -> Item:
     import torch
 
     from workbench.frontends.cuda.module import compile
-    from workbench.runtime.launch_options import Mode
     from workbench.runtime.overrides import Recorder, overriding
 
-    place = "in the simulator" if device == "cpu" else "on the GPU"
     try:
         x = torch.arange(1000.0, device=device)
         y = torch.zeros_like(x)
         recorder = Recorder()
-        with overriding(forced=Mode.GUARDED, recorder=recorder):
+        with overriding(forced=mode, recorder=recorder):
             compile(_PROBE, defines={"WITH_HEADERS": int(with_headers)}).probe[4, 256](x, y, 1000)
         if notes := recorder.launches[0].notes:
             fix = discovery.nvrtc_fix(discovery.find_toolkit().version[0])
             return Item("problem", "guard", notes[0], fix)
+        if mode is Mode.RAW and recorder.launches[0].effort.steps:
+            return Item("absent", "kernel", "has no native code here, so large launches are slow")
         if torch.equal(y, x * x):
             return Item("ok", "kernel", f"compiled, and gave the right answer {place}")
         return Item("problem", "kernel", f"gave a wrong answer {place}")
-    except (WorkbenchError, RuntimeError) as error:
+    except (WorkbenchError, RuntimeError, ImportError, OSError) as error:
         return Item("problem", "kernel", f"failed {place}: {error}")
