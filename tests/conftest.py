@@ -84,6 +84,12 @@ def device(request):
 
 
 @pytest.fixture
+def no_gpu(monkeypatch):
+    """For a test of what happens on a machine that has none."""
+    monkeypatch.setattr("workbench.backends.gpu.driver.gpu_count", lambda: 0)
+
+
+@pytest.fixture
 def square_source():
     return SQUARE
 

@@ -191,7 +191,7 @@ def test_two_allocations_on_a_line_are_not_given_a_wrong_name(run):
     assert "uses the memory from cudaMalloc on line 3" in str(ran.error)
 
 
-def test_one_thread_with_much_to_do_gets_more_time(run):
+def test_one_thread_with_much_to_do_does_not_time_out(run):
     above = "__global__ void fill(int* x, int n) { for (int i = 0; i < n; i++) x[i] = i; }"
     body = "int* x; cudaMalloc(&x, 4 << 18); fill<<<1, 1>>>(x, 1 << 18);"
     with wb.options(timeout=0.05):

@@ -10,6 +10,7 @@ from support.backends import native_launches
 import workbench as wb
 from workbench.runtime import backend_choice
 
+pytestmark = pytest.mark.usefixtures("no_gpu")
 LARGE = 1 << 25
 REVERSE = """\
 __global__ void reverse(const float* x, float* y, int racing_block) {

@@ -85,8 +85,9 @@ class _Simulation:
         return sum(len(routine.function.instructions) for routine in routines)
 
     def interpret_if_small(self) -> Outcome | None:
-        work = WorkObserver()
-        first = examine_within(self._image, self._job, self._language, [work], SMALL_LAUNCH)
+        # A loop that is merely long must not time out here, since natively it may not.
+        work, job = WorkObserver(), replace(self._job, is_patient=True)
+        first = examine_within(self._image, job, self._language, [work], SMALL_LAUNCH)
         return self._conclude(first, Effort(work.thread_instructions), work) if first else None
 
     def interpret(self) -> Outcome:

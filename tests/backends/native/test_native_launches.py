@@ -136,7 +136,7 @@ def test_a_histogram_on_several_cores(is_aliased, four_cores):
     assert len(four_cores) == 4
 
 
-def test_a_check_adds_floats_in_one_order(four_cores):
+def test_a_check_adds_floats_in_one_order(four_cores, no_gpu):
     kernel = kernel_of("atomicAdd(total, x[i]);", "const float* x, float* total")
 
     def total(x):

@@ -32,8 +32,9 @@ _NAME = "program"
 _LINK_FLAGS = ("-pie", *(f"-Wl,--wrap={name}" for name in ("malloc", "calloc", "realloc", "free")))
 # nvcc does not optimise host code, but nor has it a time limit, and a reference loop is several
 # times as fast with these. Higher levels would change what slightly wrong programs do. With less
-# than -g2, a loop that is optimised down to one jump would have no line.
-_OPTIMISING_FLAGS = ("-O1", "-g2", "-fwrapv", "-ffp-contract=off")
+# than -g2, a loop that is optimised down to one jump would have no line. Ubuntu would also
+# fortify the C library, which adds warnings and aborts that nvcc's build does not have.
+_OPTIMISING_FLAGS = ("-O1", "-g2", "-fwrapv", "-ffp-contract=off", "-U_FORTIFY_SOURCE")
 _MISSING_RETURN = "-Wreturn-type"
 _INPUT = re.compile(r"\b(cin|stdin|scanf)\b")
 
