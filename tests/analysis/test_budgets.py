@@ -119,7 +119,7 @@ def test_a_race_names_its_real_threads_in_a_grid_of_any_size():
         *simulation_of(kernel[blocks, 256], floats(1), floats(1), blocks), BUDGET
     )
     (race,) = (tally.defect for tally in sample.tallies.values())
-    assert (race.first.thread, race.second.thread) == (256, (blocks - 1) * 256)
+    assert {race.first.thread, race.second.thread} == {256, (blocks - 1) * 256}
 
 
 LAST_BLOCK = """

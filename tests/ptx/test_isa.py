@@ -156,7 +156,7 @@ def test_the_interpreter_waits_exactly_where_the_table_says():
     calls = "__syncthreads_count(1) + __shfl_sync(~0u, *x, 1) + __ballot_sync(~0u, *x) + __match_any_sync(~0u, *x)"
     source = f"__global__ void k(int* x) {{ __syncwarp(); __threadfence(); __syncthreads(); *x = {calls} + __activemask(); }}"
     code = Build(prepare(SourceFile("", source), (), Path(), Flags()), 75).code
-    (routine,) = SimulatedImage(code.program, code.sources)._decode(code.signatures[0]).routines
+    (routine,) = SimulatedImage(code.program, code.sources).decode(code.signatures[0]).routines
     blocks = sorted(closure(routine.entry, lambda block: block.successors), key=lambda b: b.order)
     waits = [block.instructions[0].form for block in blocks if block.rendezvous]
     every = routine.function.instructions

@@ -1,7 +1,9 @@
 """Which backend runs a launch with no GPU, and what is still checked."""
 
+import gc
 import itertools
 import time
+import weakref
 
 import pytest
 import torch
@@ -152,3 +154,48 @@ def test_the_choice_does_not_follow_a_clock(reverse, natives, monkeypatch):
     assert not natives
     reverse(LARGE)
     assert len(natives) == 1
+
+
+@pytest.mark.parametrize("grid", [(64, 2048), (64, 1, 2048)])
+def test_the_sample_finds_a_race_along_any_axis_of_the_grid(grid):
+    source = "__global__ void k(float* sums) { sums[blockIdx.x * 256 + threadIdx.x] += 1; }"
+    with pytest.raises(wb.KernelFault, match=r"race error.*of block \(0, (0, )?1\)"):
+        wb.compile(source).k[grid, 256](torch.zeros(64 * 256))
+
+
+RAGGED = """\
+__global__ void k(const float* x, float* y, int n, int wild) {
+    __shared__ float s[256];
+    int t = threadIdx.x, i = blockIdx.x * 256 + t;
+    if (i < n) s[t] = x[i == wild ? -1 : i];
+    __syncthreads();
+    y[i] = s[255 - t];
+}"""
+
+
+def test_a_large_launch_is_sampled_again_for_other_numbers_and_keeps_every_finding():
+    launch, x = wb.compile(RAGGED).k[LARGE // 256, 256], torch.ones(LARGE)
+    launch(x, y := torch.ones(LARGE), LARGE, -1)
+    with pytest.raises(wb.KernelFault) as fault:
+        launch(x, y, LARGE - 5, LARGE // 2)
+    assert [found.kind for found in fault.value.findings] == ["out-of-bounds", "uninitialized"]
+
+
+def test_a_sample_that_is_cut_says_so(capsys):
+    source = (
+        "__global__ void k(float* x, int n) { for (int i = threadIdx.x; i < n; i += 32) x[i] = 1; }"
+    )
+    wb.compile(source).k[1, 32](torch.zeros(1 << 22), 1 << 22)
+    assert "for races and unset values, and not to its end" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("n", [1 << 10, 1 << 20, LARGE])
+def test_a_launch_keeps_no_tensor_alive(n):
+    launch, x = wb.compile(REVERSE).reverse[n // 256, 256], torch.ones(n)
+    gc.disable()
+    try:
+        launch(x, y := torch.ones(n), -1)
+        tensors, x, y = [weakref.ref(x), weakref.ref(y)], None, None
+        assert [tensor() for tensor in tensors] == [None, None]
+    finally:
+        gc.enable()

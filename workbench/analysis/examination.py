@@ -44,11 +44,11 @@ class _Examination:
         self.journal = Journal()
 
     def run(
-        self, observers: Sequence[Observer] = (), rations: Sequence[Ration] = ()
+        self, observers: Sequence[Observer] = (), ration: Ration | None = None
     ) -> SimulationResult:
         if self._job.shape.threads > 1:
             observers = [*observers, self._detector]
-        return self._image.launch(self._job, observers, None, self.journal, rations)
+        return self._image.launch(self._job, observers, None, self.journal, ration)
 
     def conclude(self, first: SimulationResult, language: Language) -> Examined:
         reruns = report_undefined_reads(self._image, self._job, language, first, self.journal)
@@ -82,7 +82,7 @@ def examine_within(
     if job.shape.threads > MAX_THREADS or image.least_work(job) > budget:
         return None
     examination = _Examination(image, job)
-    first = examination.run(observers, [Ration(range(job.shape.blocks), budget)])
+    first = examination.run(observers, Ration(range(job.shape.blocks), budget))
     if first.is_cut:
         examination.journal.undo()
         return None

@@ -1,6 +1,6 @@
 """Runs a launch again with other garbage, to see which undefined values change its result."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -44,13 +44,13 @@ def report_undefined_reads(
     language: Language,
     first: SimulationResult,
     journal: Journal,
-    rations: Sequence[Ration] = (),
+    ration: Ration | None = None,
 ) -> int:
     """Adds those that matter to the first run's tallies, and returns the work that this took."""
     reads = _unexplained_reads(first)
     if not reads or (first.is_cut and not _faults(first)):
         return 0
-    reruns = _Reruns(image, job, first, journal, rations)
+    reruns = _Reruns(image, job, first, journal, ration)
     with rewound(journal):
         reruns.report(reads, language)
     return reruns.work
@@ -71,11 +71,11 @@ class _Reruns:
         job: SimulationJob,
         first: SimulationResult,
         journal: Journal,
-        rations: Sequence[Ration],
+        ration: Ration | None,
     ) -> None:
         self._image, self._first, self._journal = image, first, journal
-        self._job = job if rations else limited(job, first.tallies, first.steps, _SLOWDOWN)
-        self._rations = [replace(found, work=_SLOWDOWN * found.work) for found in rations]
+        self._job = job if ration else limited(job, first.tallies, first.steps, _SLOWDOWN)
+        self._ration = ration and replace(ration, work=_SLOWDOWN * ration.work)
         self.work = 0
 
     def report(self, reads: list[Hashable], language: Language) -> None:
@@ -101,7 +101,7 @@ class _Reruns:
     def _differing(self, substitute: Substitute) -> SimulationResult | None:
         first, journal = self._first, Journal()
         try:
-            other = self._image.launch(self._job, (), substitute, journal, self._rations)
+            other = self._image.launch(self._job, (), substitute, journal, self._ration)
         finally:
             journal.undo()
         self.work += other.work

@@ -1,6 +1,7 @@
 """A dry run of a large launch's first and last blocks, with every check on."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from workbench.analysis.races.detector import RaceDetector
@@ -17,27 +18,28 @@ from workbench.core.tallies import Tallies, Tally
 _THREADS_AT_AN_END = 512
 _FEWEST_AT_AN_END, _MOST_AT_AN_END = 2, 4
 # Only a finished run tells whether garbage matters, so one that has read some gets more work.
-_MORE_FOR_UNDEFINED_READS = 16
+_MORE_FOR_UNDEFINED_READS = 6
 # What the native backend cannot find.
 ONLY_INTERPRETED = Race | UnsetMemory | UnsetVariable | InactiveSourceLane
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`blocks` were started. With `is_cut`, some of them did not get to their end."""
+    """`blocks` were started. With `is_cut`, some of them did not get to their end.
+
+    `consequences` are the keys of the faults that came only of an undefined value.
+    """
 
     tallies: Tallies
     work: int
     blocks: int
     is_cut: bool
+    consequences: frozenset[Hashable]
 
     def added_to(self, whole: Tallies) -> list[Tally]:
         """All bugs, given those that a native run of the whole launch has found."""
         own = [t for t in self.tallies.values() if isinstance(t.defect, ONLY_INTERPRETED)]
-        if all(isinstance(tally.defect, Race) for tally in own):
-            return [*whole.values(), *own]
-        # What comes of an undefined value is no further bug, unless the reruns have shown it is.
-        return [*(tally for key, tally in whole.items() if key in self.tallies), *own]
+        return [*(tally for key, tally in whole.items() if key not in self.consequences), *own]
 
 
 def examine_sample(
@@ -61,22 +63,24 @@ def _sample(
     image: SimulatedImage, job: SimulationJob, language: Language, budget: int
 ) -> tuple[Sample, bool]:
     """Also tells whether it was cut with an undefined read in doubt, and no error to report."""
-    ends = _ends(job.shape)
-    rations = [Ration(blocks, budget / len(ends)) for blocks in ends]
+    ration = Ration(_sampled_blocks(job.shape), budget)
     observers = [RaceDetector()] if job.shape.threads > 1 else []
     journal = Journal()
     try:
-        first = image.launch(job, observers, None, journal, rations)
-        work = first.work + report_undefined_reads(image, job, language, first, journal, rations)
+        first = image.launch(job, observers, None, journal, ration)
+        faults = frozenset(first.tallies)
+        work = first.work + report_undefined_reads(image, job, language, first, journal, ration)
     finally:
         journal.undo()
     is_unsettled = first.is_cut and bool(first.undefined_reads) and not first.tallies.has_errors
-    return Sample(first.tallies, work, first.blocks, first.is_cut), is_unsettled
+    consequences = faults.difference(first.tallies)
+    return Sample(first.tallies, work, first.blocks, first.is_cut, consequences), is_unsettled
 
 
-def _ends(shape: LaunchShape) -> list[range]:
-    fitting = _THREADS_AT_AN_END // shape.threads_per_block
-    count = max(_FEWEST_AT_AN_END, min(fitting, _MOST_AT_AN_END))
-    if shape.blocks <= 2 * count:
-        return [range(shape.blocks)]
-    return [range(count), range(shape.blocks - count, shape.blocks)]
+def _sampled_blocks(shape: LaunchShape) -> list[int]:
+    """With the first block's neighbours along y and z, which may write where it does."""
+    fitting, (width, height, _) = _THREADS_AT_AN_END // shape.threads_per_block, shape.grid
+    count, every = max(_FEWEST_AT_AN_END, min(fitting, _MOST_AT_AN_END)), range(shape.blocks)
+    return sorted(
+        {*every[:count], *every[width:][:1], *every[width * height :][:1], *every[-count:]}
+    )

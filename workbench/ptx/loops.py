@@ -182,6 +182,6 @@ def _may_wrap(relation: str, bound: Linear, step: Linear) -> bool:
     """Whether an unsigned counter may wrap around in place of passing its bound, as in `i >= 0`."""
     if relation in ("lt", "le"):
         # A bound of `n - 1` is the greatest number of all when `n` is 0.
-        return relation == "le" and (bool(bound.terms) or bound.constant < 0)
+        return relation == "le" and bound.constant < 0
     least_inside = (0 if bound.terms else bound.constant) + (relation == "gt")
     return bool(step.terms) or least_inside < -step.constant

@@ -11,7 +11,7 @@ from workbench.core.signatures import Signature
 from workbench.core.target import Device
 from workbench.core.wording import count, listing
 from workbench.runtime.packing import ArgumentMismatch, pack
-from workbench.runtime.repeats import Repeats
+from workbench.runtime.repeats import KeptLaunches
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Arguments:
     packed: list[Packed]
     buffers: list[Buffer]
     device: Device
-    repeats: Repeats | None = None
+    repeats: KeptLaunches | None = None
 
 
 def bind(signature: Signature, values: tuple[Any, ...]) -> Arguments:

@@ -1,6 +1,7 @@
 """Chooses between the simulator's two backends, by counted work and never by a clock."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from workbench.analysis.sampling import ONLY_INTERPRETED
@@ -16,13 +17,17 @@ _SAMPLE, _SAMPLE_OF_ONE_THREAD = 80_000, 10_000
 _WORTH_COMPILING, _FOR_EACH_INSTRUCTION = 20_000, 200
 
 _CLEAN_RUNS = 2
+# Other numbers can bring out a bug, but a loop's counter must not keep a kernel slow for ever.
+_MOST_SETS_OF_NUMBERS, _MOST_RUNS_WITH_OWN_NUMBERS = 8, 64
 _MOST_REMEMBERED = 1024
 
 
 class Route(Enum):
     INTERPRET = auto()
-    # Interpret it if it proves small. Otherwise sample it, and then run it natively.
+    # Interpret it if it proves small. Otherwise go on as for SAMPLE.
     TRY = auto()
+    # Interpret a sample of it, and then run it natively.
+    SAMPLE = auto()
     NATIVE = auto()
 
 
@@ -31,11 +36,27 @@ def sample_budget(shape: LaunchShape) -> int:
     return _SAMPLE if shape.threads > 1 else _SAMPLE_OF_ONE_THREAD
 
 
-def launch_key(shape: LaunchShape, arguments: Arguments) -> Hashable:
-    """Launches are alike if their grids, their tensors' sizes and their aliasing are."""
-    addresses = [buffer.address for buffer in arguments.buffers]
-    sizes = [buffer.nbytes for buffer in arguments.buffers]
-    return shape.grid, shape.block, shape.shared_bytes, *sizes, *map(addresses.index, addresses)
+@dataclass
+class CleanRuns:
+    """Of launches with one grid and block, and tensors of one size that alias in one way."""
+
+    count: int = 0
+    numbers: set[Hashable] = field(default_factory=set)
+    is_large: bool = False
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether any numbers are now taken on trust."""
+        has_seen_many = len(self.numbers) >= _MOST_SETS_OF_NUMBERS
+        return has_seen_many or self.count >= _MOST_RUNS_WITH_OWN_NUMBERS
+
+    def prove(self, arguments: Arguments) -> bool:
+        has_enough = self.count >= (1 if self.is_large else _CLEAN_RUNS)
+        return has_enough and (self.is_settled or _numbers(arguments) in self.numbers)
+
+
+def _numbers(arguments: Arguments) -> Hashable:
+    return b"".join([packed.data for packed in arguments.packed if not packed.references])
 
 
 class LaunchHistory:
@@ -45,30 +66,45 @@ class LaunchHistory:
         self._work, self._is_worth_compiling = 0, False
         # A race or an unset value that has come once can come again, with other data.
         self._needs_watching = False
-        self._clean_runs: dict[Hashable, int] = {}
+        self._runs: dict[Hashable, CleanRuns] = {}
 
-    def route(self, key: Hashable, options: LaunchOptions) -> Route:
+    def runs_like(self, shape: LaunchShape, arguments: Arguments) -> CleanRuns:
+        addresses = [buffer.address for buffer in arguments.buffers]
+        sizes = [buffer.nbytes for buffer in arguments.buffers]
+        key = shape.grid, shape.block, shape.shared_bytes, *sizes, *map(addresses.index, addresses)
+        if key not in self._runs:
+            if len(self._runs) >= _MOST_REMEMBERED:
+                self._runs.clear()
+            self._runs[key] = CleanRuns()
+        return self._runs[key]
+
+    def route(self, runs: CleanRuns, arguments: Arguments, options: LaunchOptions) -> Route:
         wanted = options.analyses
         if options.checks_all or options.step_limit or wanted.counts or wanted.traces:
             return Route.INTERPRET
         if wanted.is_thorough:  # A verdict must not depend on what was launched before.
             return Route.TRY
-        is_clean = self._clean_runs.get(key, 0) >= _CLEAN_RUNS and not self._needs_watching
-        is_proven = is_clean and self._is_worth_compiling
-        is_raw = options.mode is Mode.RAW and not options.is_trusted
-        return Route.NATIVE if is_raw or is_proven else Route.TRY
+        if options.mode is Mode.RAW and not options.is_trusted:
+            return Route.NATIVE
+        if self._is_worth_compiling and not self._needs_watching and runs.prove(arguments):
+            runs.count += 1
+            return Route.NATIVE
+        return Route.SAMPLE if runs.is_large else Route.TRY
 
     def add_work(self, work: int, instructions: int) -> None:
         self._work += work
         cost = _WORTH_COMPILING + _FOR_EACH_INSTRUCTION * instructions
         self._is_worth_compiling |= self._work >= cost
 
-    def note(self, key: Hashable, tallies: Sequence[Tally], is_large: bool) -> None:
-        """One clean run of a large launch is enough, since finding that it is large is slow."""
-        if len(self._clean_runs) >= _MOST_REMEMBERED:
-            self._clean_runs.clear()
+    def note(
+        self, runs: CleanRuns, arguments: Arguments, tallies: Sequence[Tally], is_large: bool
+    ) -> None:
         errors = [tally.defect for tally in tallies if tally.defect.severity == "error"]
         self._needs_watching |= any(isinstance(error, ONLY_INTERPRETED) for error in errors)
         self._is_worth_compiling |= is_large
-        runs = self._clean_runs.get(key, 0) + (_CLEAN_RUNS if is_large else 1)
-        self._clean_runs[key] = 0 if errors else runs
+        if errors:
+            runs.count, runs.numbers, runs.is_large = 0, set(), False
+            return
+        runs.count, runs.is_large = runs.count + 1, is_large
+        if not runs.is_settled:
+            runs.numbers.add(_numbers(arguments))

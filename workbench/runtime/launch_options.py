@@ -35,6 +35,7 @@ class LaunchOptions:
 
     With `checks_all` every block is interpreted, and with `is_patient` a loop that is sure to end
     may take any time. A kernel that `is_trusted` is the library's own, and has no races to find.
+    A launch that `is_repeatable` leads to a verdict, which must not depend on the order of blocks.
     """
 
     mode: Mode
@@ -45,3 +46,4 @@ class LaunchOptions:
     checks_all: bool = False
     is_patient: bool = False
     is_trusted: bool = False
+    is_repeatable: bool = False

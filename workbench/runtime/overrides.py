@@ -56,7 +56,12 @@ class Overrides:
         if self.recorder and len(self.recorder.launches) >= _MOST_TRACED_LAUNCHES:
             analyses = replace(analyses, traces=False)
         is_patient = self.checks_all and not self.is_timeout_chosen
-        checks = self.checks_all, is_patient, is_trusted
+        checks = (
+            self.checks_all,
+            is_patient,
+            is_trusted,
+            self.recorder is not None and bool(self.forced),
+        )
         return LaunchOptions(mode, self.timeout, self.step_limit, analyses, caller, *checks)
 
 

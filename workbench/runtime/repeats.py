@@ -22,7 +22,7 @@ class Repeat(NamedTuple):
     again: Callable[[Sequence[Packed]], NativeResult]
 
 
-class Repeats:
+class KeptLaunches:
     """For one kernel and one set of pointers. It keeps their memory alive."""
 
     def __init__(self) -> None:

@@ -20,7 +20,7 @@ from workbench.core.tallies import Tally
 from workbench.core.target import Target
 from workbench.ptx.code import DeviceCode
 from workbench.runtime.arguments import Arguments
-from workbench.runtime.backend_choice import SMALL_LAUNCH, Route, launch_key, sample_budget
+from workbench.runtime.backend_choice import SMALL_LAUNCH, Route, sample_budget
 from workbench.runtime.compiled_module import CompiledModule
 from workbench.runtime.entry import Entry
 from workbench.runtime.launch_options import LaunchOptions
@@ -53,19 +53,18 @@ def simulate(
         with mirrored(arguments.buffers, target.device.number) as host_bytes:
             return _Simulation(entry, code, job_with(host_bytes), options).interpret()
     simulation = _Simulation(entry, code, job_with(Buffer.host_bytes), options)
-    key = launch_key(shape, arguments)
-    route = entry.history.route(key, options)
+    runs = entry.history.runs_like(shape, arguments)
+    route = entry.history.route(runs, arguments, options)
     if route is Route.INTERPRET:
         return simulation.interpret()
     small = simulation.interpret_if_small() if route is Route.TRY else None
     is_trusted = options.is_trusted and not options.analyses.is_thorough
-    record, tallies = small or simulation.run_natively(
-        samples=route is Route.TRY and not is_trusted
-    )
-    if route is Route.TRY:
+    samples = route is not Route.NATIVE and not is_trusted
+    record, tallies = small or simulation.run_natively(samples)
+    if route is not Route.NATIVE:
         entry.history.add_work(record.effort.work, simulation.instructions)
-        entry.history.note(key, tallies, is_large=not small)
-    elif arguments.repeats and simulation.again:
+        entry.history.note(runs, arguments, tallies, is_large=not small)
+    elif arguments.repeats and simulation.again and runs.is_settled:
         arguments.repeats.keep(Repeat(options, record, simulation.again))
     return record, tallies
 
@@ -133,7 +132,7 @@ class _Simulation:
         if samples:
             native.compile(job)
             sample = examine_sample(self._image, job, self._language, sample_budget(job.shape))
-        result = native.launch(job, is_repeatable=self._options.analyses.is_thorough)
+        result = native.launch(job, is_repeatable=self._options.is_repeatable)
         if isinstance(result, str):
             record, tallies = self.interpret()
             note = f"{self._name} runs far more slowly than most kernels here, because of {result}."
@@ -149,12 +148,13 @@ class _Simulation:
         return record, sample.added_to(result.tallies)
 
     def _what_was_not_checked(self, sample: Sample) -> str:
-        """It has no figures, so that a kernel's launches of any size have one note between them."""
+        """It has no figures, so that launches of other sizes do not repeat it."""
         has_middle = sample.blocks < self._job.shape.blocks
         where = ", from its first and last blocks," if has_middle else ""
+        cut = ", and not to its end" if sample.is_cut else ""
         return (
             f"{self._name} had so much work that only a sample{where} was checked for races and "
-            "unset values. Every thread was checked for bad addresses and failed asserts. To check "
+            f"unset values{cut}. Every thread was checked for bad addresses and failed asserts. To check "
             f"everything, far more slowly, use `{self._options.caller.all_checks}`."
         )
 

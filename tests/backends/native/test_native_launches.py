@@ -18,6 +18,7 @@ from support.generated_kernels import generated
 import workbench as wb
 from workbench.backends.interpreter.instructions import floats, integers, library, table
 from workbench.backends.native import instructions, machine
+from workbench.backends.native.binding import LaunchMemory
 from workbench.backends.native.instructions import table as native_table
 from workbench.backends.native.kernel import support_module
 from workbench.backends.native.launching import _Core
@@ -296,3 +297,11 @@ def test_python_threads_can_launch_one_kernel_at_once():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: [launch.raw(tensors[n], n) for _ in range(50)], range(4)))
     assert [x.unique().item() for x in tensors] == [0, 50, 100, 150]
+
+
+def test_a_counted_loop_that_reads_a_flag_is_not_taken_for_waiting():
+    body = "for (int k = 0; k < n && !*(volatile int*)x; k++) x[i + 1] += k;"
+    with mock.patch.object(LaunchMemory, "add_worker", autospec=True, side_effect=LaunchMemory.add_worker) as added:  # fmt: skip
+        run = native(kernel_of(body)[64, 64], zeros(4097), 20_000)
+    assert (run.values[0][1:] == sum(range(20_000))).all()
+    assert added.call_count == 3

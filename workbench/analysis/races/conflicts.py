@@ -77,14 +77,15 @@ class Conflicts:
         self._session = session
         self._kernel_signals = kernel_signals
         self._examples: dict[object, _Example] = {}
-        # From each of the detector's thread numbers on, how many threads have been left out.
-        self._left_out: dict[int, int] = {}
+        # The number in the launch of each block, in the order that the detector numbers threads.
+        self._blocks: list[int] = []
 
     def start(self, batch: Batch) -> None:
-        self._left_out[batch.threads_before] = batch.first_thread - batch.threads_before
+        self._blocks += batch.numbers
 
     def _in_launch(self, thread: int) -> int:
-        return thread + max(count for start, count in self._left_out.items() if start <= thread)
+        size = self._session.shape.threads_per_block
+        return self._blocks[thread // size] * size + thread % size
 
     def add(self, conflict: Conflict, earlier: Value, later: Value, positions: Value) -> None:
         innermost = conflict.second.site.instruction.locations[:1]

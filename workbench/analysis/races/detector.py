@@ -84,7 +84,7 @@ class RaceDetector(Observer):
 
     def on_batch(self, batch: Batch) -> None:
         self._batch = batch
-        self._is_last = batch.first_block + batch.blocks == batch.shape.blocks
+        self._is_last = batch.numbers[-1] + 1 == batch.shape.blocks
         self._uses: dict[tuple[int, object, object], Use] = {}
         self._order.start(batch)
         self._conflicts.start(batch)

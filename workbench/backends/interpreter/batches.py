@@ -22,7 +22,7 @@ _BATCH_BYTES = 1 << 28
 
 @dataclass
 class BatchRunner:
-    """`blocks` have been started. With `is_cut`, a ration ran out before its blocks had ended."""
+    """`blocks` have been started. With `is_cut`, the ration ran out before its blocks had ended."""
 
     session: Session
     shared: list[Region]
@@ -33,21 +33,18 @@ class BatchRunner:
     blocks: int = 0
     is_cut: bool = False
 
-    def take(self, routines: list[Routine], rations: Sequence[Ration]) -> None:
+    def take(self, routines: list[Routine], ration: Ration) -> None:
         step = _blocks_per_batch(self.session.shape, routines, self.shared)
-        with suppress(Abandoned):
-            for ration in rations:
-                spent = self.watchdog.work if self.blocks else 0
-                try:
-                    for first in ration.blocks[::step]:
-                        end = min(first + step, ration.blocks.stop)
-                        self.watchdog.allow(spent + ration.allowance(end))
-                        self._run(routines[0], first, end - first)
-                except OutOfWork:
-                    self.is_cut = True
+        try:
+            with suppress(Abandoned):
+                for first in range(0, len(ration.blocks), step):
+                    self.watchdog.allow(ration.allowance(first + step))
+                    self._run(routines[0], ration.blocks[first : first + step])
+        except OutOfWork:
+            self.is_cut = True
 
-    def _run(self, kernel: Routine, first_block: int, blocks: int) -> None:
-        batch = Batch(self.session, self.observers, first_block, blocks, self.blocks)
+    def _run(self, kernel: Routine, numbers: Sequence[int]) -> None:
+        batch, blocks = Batch(self.session, self.observers, numbers, self.blocks), len(numbers)
         self.blocks += blocks
         self.watchdog.start(batch)
         for region in self.shared:

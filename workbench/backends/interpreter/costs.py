@@ -27,6 +27,8 @@ class BlockCost(NamedTuple):
 
 _BASIC_BLOCK = BlockCost(1_500, 8_000, 1.0)
 _ARITHMETIC = BlockCost(700, 1_800, 0.8)
+# NumPy has no fused multiply-add, so it takes a dozen operations, and more in float64.
+_FUSED = {"f32": BlockCost(5_000, 14_000, 5.0), "f64": BlockCost(15_000, 70_000, 40.0)}
 _PARAMETER = BlockCost(4_000, 4_000, 0.0)
 _RENDEZVOUS = BlockCost(10_000, 70_000, 6.0)
 # Shared memory is always written, so its loads are always checked for races.
@@ -59,6 +61,8 @@ def _instruction(instruction: Instruction) -> BlockCost:
         return _PRINTF
     if instruction.opcode == "atom" and {"cas", "exch"}.intersection(instruction.modifiers):
         return _SWAP
+    if instruction.opcode == "fma":
+        return _FUSED.get(instruction.modifiers[-1], _FUSED["f32"])
     for use in memory_uses(instruction):
         if use.space == "param":
             return _PARAMETER

@@ -158,23 +158,24 @@ class SimulatedImage:
         observers: Sequence[Observer],
         substitute: Substitute | None = None,
         journal: Journal | None = None,
-        rations: Sequence[Ration] = (),
+        ration: Ration | None = None,
     ) -> SimulationResult:
-        """Runs the blocks of the `rations`, which must ascend, or else all blocks."""
+        """Runs the blocks of the `ration`, which must ascend, or else all blocks."""
         shape, decoded = job.shape, self.decode(job.signature)
         session, shared = self.open_session(job, substitute)
         session.journal = journal
         for observer in observers:
             observer.on_launch(session, decoded.routines)
-        rations = rations or [Ration(range(shape.blocks))]
-        threads = sum(len(ration.blocks) for ration in rations) * shape.threads_per_block
-        label = f"Simulating {job.signature.name}, threads finished"
+        ration = ration or Ration(range(shape.blocks))
+        threads = len(ration.blocks) * shape.threads_per_block
+        part = "" if threads == shape.threads else "a sample of "
+        label = f"Simulating {part}{job.signature.name}, threads finished"
         with np.errstate(all="ignore"), Progress(label, threads) as progress:
             watchdog = _watchdog(job, progress)
             frames = Frames(session, self._routine)
             run = BatchRunner(session, shared, frames, self.function_at, watchdog, observers)
             try:
-                run.take(decoded.routines, rations)
+                run.take(decoded.routines, ration)
             except KeyboardInterrupt:
                 interrupted = Interrupted(f"{job.signature.name}{shape}")
                 interrupted.printed = session.printed_text()
@@ -182,6 +183,10 @@ class SimulatedImage:
                 raise interrupted from None
         for observer in observers:
             observer.on_launch_end()
+        # A run's objects refer to each other, and would keep the tensors until they are collected.
+        session.journal = None
+        for window in session.memory.regions.keys() - self._memory.regions.keys():
+            session.memory.regions[window].release()
         return SimulationResult(
             tallies=session.tallies,
             undefined_reads=session.undefined_reads,

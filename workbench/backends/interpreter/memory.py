@@ -54,6 +54,10 @@ class Region(Extent):
     def hold(self, data: HostBytes) -> None:
         self.data, self._views = data, {}
 
+    def release(self) -> None:
+        if self.space == "global":
+            self.hold(np.empty(0, np.uint8))
+
     def make_copies(self, copies: int) -> None:
         size = copies * self.stride
         # A thread may use little of a large local array.

@@ -1,6 +1,7 @@
 """Which blocks of a launch a run takes, and how much work it may spend on them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 # A launch's first batch says little about the rest, so it may take this share of the work.
@@ -11,9 +12,9 @@ _LEAST_SHARE = 1 / 8
 class Ration:
     """The run of these blocks is cut when it has taken more than `work`, or is on course to."""
 
-    blocks: range
+    blocks: Sequence[int]
     work: float = math.inf
 
-    def allowance(self, next_block: int) -> float:
-        """The work that may be spent once the blocks before this one have been started."""
-        return self.work * max((next_block - self.blocks.start) / len(self.blocks), _LEAST_SHARE)
+    def allowance(self, started: int) -> float:
+        """The work that may be spent once this many of the blocks have been started."""
+        return self.work * min(1, max(started / len(self.blocks), _LEAST_SHARE))

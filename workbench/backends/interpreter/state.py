@@ -35,22 +35,24 @@ SPECIAL_REGISTERS = frozenset(
 
 
 class Batch:
-    """Consecutive blocks that run together. Lane `k` is the `k`th of their threads."""
+    """Blocks that run together. Lane `k` is the `k`th of their threads.
+
+    Their `numbers` in the launch are consecutive, except in a sample.
+    """
 
     def __init__(
         self,
         session: Session,
         observers: Sequence["InstructionObserver"],
-        first_block: int,
-        blocks: int,
+        numbers: Sequence[int],
         blocks_before: int,
     ) -> None:
         self.session = session
         self.observers = observers
         self.access_observers = [found for found in observers if found.wants_accesses]
         self.shape: LaunchShape = session.shape
-        self.first_block = first_block
-        self.first_thread = first_block * self.shape.threads_per_block
+        self.numbers, self.first_block, blocks = numbers, numbers[0], len(numbers)
+        self.first_thread = self.first_block * self.shape.threads_per_block
         # The threads that ran before it: fewer than `first_thread` where blocks are left out.
         self.threads_before = blocks_before * self.shape.threads_per_block
         self.blocks = blocks
@@ -60,6 +62,11 @@ class Batch:
         self.alive = np.ones(self.size, bool)
         self.alive_count = self.size
         self._specials: dict[str, Value] = {}
+
+    def thread(self, lane: int) -> int:
+        """A lane's number in the whole launch."""
+        block, thread = divmod(lane, self.shape.threads_per_block)
+        return self.numbers[block] * self.shape.threads_per_block + thread
 
     @cached_property
     def block_of(self) -> Value:
@@ -87,7 +94,7 @@ class Batch:
         if register in ("%ntid", "%nctaid"):
             return (shape.block if register == "%ntid" else shape.grid)[_AXES.index(axis)]
         if register in ("%ctaid", "%smid"):
-            blocks = np.arange(self.first_block, self.first_block + self.blocks)[:, None]
+            blocks = np.array(self.numbers)[:, None]
             if register == "%smid":
                 return blocks % card.multiprocessors
             return _coordinate(blocks, shape.grid, axis)
@@ -264,7 +271,7 @@ class Group(dict[str, Value]):
         # A thread that is not stopped may be reported again, so it is not counted.
         stops = defect.severity == "error" and defect.kind != "timeout"
         session.has_stopped_threads |= stops
-        first = self.batch.first_thread + int(lanes[0])
+        first = self.batch.thread(int(lanes[0]))
         location = self.frame.locate(instruction)
         session.tallies.add(Tally(defect, location, first, len(lanes) if stops else 0))
 
@@ -276,7 +283,7 @@ class Group(dict[str, Value]):
         if session.substitute and bug_key(defect, location) in session.substitute.reads:
             return choose(mask, repeated_byte(session.substitute.byte, value.dtype), value)
         if not session.has_stopped_threads:
-            first = self.batch.first_thread + int(self.lanes[np.argmax(mask)])
+            first = self.batch.thread(int(self.lanes[np.argmax(mask)]))
             session.undefined_reads.add(Tally(defect, location, first))
         return value
 

@@ -90,7 +90,7 @@ class Watchdog:
         group, block = place
         if instruction := block.closes_loop or next(iter(block.instructions), None):
             batch = group.batch
-            thread = batch.first_thread + int(group.lanes[batch.alive[group.lanes].argmax()])
+            thread = batch.thread(int(group.lanes[batch.alive[group.lanes].argmax()]))
             if location := group.frame.locate(instruction):
                 stopped = defects.Stopped(bool(turning), _is_counted(group, block))
                 interrupted.tallies = [Tally(stopped, location, thread)]

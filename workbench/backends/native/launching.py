@@ -32,12 +32,14 @@ _FIRST_FUEL, _FUEL = 100_000, 4_000_000
 # Blocks that wait for each other must be resident together. No card of ours holds more than this.
 _MOST_RESIDENT_THREADS = 1 << 16
 _MOST_RESIDENT_BYTES = 8 << 30
+# How many rounds of nothing but polling a block gets, before another one is given a turn.
+_ROUNDS_BEFORE_STARTING_A_BLOCK, _ROUNDS_BEFORE_SWITCHING = 64, 2
 _SECONDS_AFTER_ERROR = 2.0
 _PROGRESS_SECONDS = 0.1
 
 
 class NativeLaunch:
-    """With `is_repeatable`, a kernel whose result depends on the order of blocks gets one core."""
+    """With `is_repeatable`, it keeps to one core, so that its blocks always run in one order."""
 
     def __init__(
         self, kernel: NativeKernel, image: SimulatedImage, job: SimulationJob, is_repeatable: bool
@@ -115,8 +117,7 @@ class NativeLaunch:
         if self._has_recruited:
             return
         self._has_recruited, first = True, self._watches[0].worker
-        keeps_order = self._is_repeatable and self.kernel.updates.depends_on_order
-        if keeps_order or not self._memory.is_aligned:
+        if self._is_repeatable or not self._memory.is_aligned:
             return
         shares_left = self._memory.blocks_left // (first.state.blocks_done + 1)
         if (helpers := min(len(os.sched_getaffinity(0)) - 1, shares_left)) > 0:
@@ -193,10 +194,11 @@ class _Core:
 
     def run(self) -> None:
         launch, residents, callback = self._launch, deque([self._watch]), self._serve
+        patience = _ROUNDS_BEFORE_STARTING_A_BLOCK
         while residents and not launch.is_stopping:
             self._watch = residents.popleft()
             worker = self._watch.worker
-            worker.state.callback = id(callback)
+            worker.state.callback, worker.state.patience = id(callback), patience
             outcome = launch.kernel.schedule(worker.address)
             if outcome == Outcome.DEADLOCKED:
                 launch.note_deadlock(worker)
@@ -205,6 +207,8 @@ class _Core:
                 self._look_around()
                 if another := launch.another_resident():
                     residents.appendleft(another)
+                elif len(residents) > 1:
+                    patience = _ROUNDS_BEFORE_SWITCHING
 
     def _serve(self) -> None:
         worker = self._watch.worker

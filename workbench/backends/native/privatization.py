@@ -15,14 +15,10 @@ from workbench.ptx.origins import Origin, Origins, Slot, Vague, pointer_slots
 
 @dataclass(frozen=True)
 class SharedUpdates:
-    """`counters` are the pointers that are only added to, with the bytes in their integers.
-
-    With `depends_on_order`, other atomics can make the result vary with the order of blocks.
-    """
+    """Of the `pointers`, the `counters` are only added to. It has the bytes of their integers."""
 
     pointers: list[Slot]
     counters: dict[Slot, int]
-    depends_on_order: bool
 
     @classmethod
     def of(cls, graph: KernelGraph, signature: Signature) -> Self:
@@ -30,7 +26,6 @@ class SharedUpdates:
         read = {name for found in graph.kernel.instructions for name in sources(found)}
         # For each origin, the width of every addition through it, and 0 for any other access.
         widths: dict[Origin, set[int]] = defaultdict(set)
-        updated: set[Origin] = set()
         for activation, instruction in graph.instructions():
             if is_fence(instruction):
                 widths[Vague.MIXED].add(0)
@@ -43,11 +38,10 @@ class SharedUpdates:
                 )
                 for origin in {Vague.MIXED} if activation.number else origins.of(use.base):
                     widths[origin].add(use.size if is_count else 0)
-                    updated.update([origin] if use.kind == "atomic" else [])
         is_traced = not any(isinstance(origin, Vague) for origin in widths)
         counters = {
             origin: min(found)
             for origin, found in widths.items()
             if is_traced and isinstance(origin, Slot) and len(found) == 1 and min(found)
         }
-        return cls(list(pointer_slots(signature)), counters, bool(updated.difference(counters)))
+        return cls(list(pointer_slots(signature)), counters)

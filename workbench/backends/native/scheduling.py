@@ -15,8 +15,6 @@ from workbench.backends.native.machine import EXTERNAL
 from workbench.core.devices import WARP_SIZE
 
 SCHEDULER = "schedule"
-# After this many rounds of nothing but polling, a block may be waiting for one not yet started.
-_MOST_IDLE_ROUNDS = 64
 
 
 def add_scheduler(module: IrModule) -> None:
@@ -29,12 +27,12 @@ class _SchedulerCode:
     def __init__(self, builder: Builder, state: Fields) -> None:
         self._b, self._state = builder, state
         self._outcome = builder.mutable(builder.number(0, U32))
-        self._idle_rounds = builder.mutable(builder.number(0))
         self._exit = builder.label()
 
     def write(self) -> None:
         b, state = self._b, self._state
         state["python_thread"] = b.call(EXTERNAL + "PyEval_SaveThread", [], U64)
+        state["idle_rounds"] = 0
         with b.loop():
             with b.when(state["strand_count"].eq(0)):
                 self._take_block()
@@ -89,7 +87,7 @@ class _SchedulerCode:
             with b.when(state[size].ne(0)):
                 b.call(EXTERNAL + "memset", [state[start], b.number(POISON_BYTE, U32), state[size]])
         state["strand_count"], state["votes"] = state["warps"], 0
-        self._idle_rounds.set(0)
+        state["idle_rounds"] = 0
         with b.counting(lambda: state["warps"]) as warp:
             absent = (warp.to(U32) + 1) * WARP_SIZE - state["threads"]
             lanes = b.number(-1, U32) >> absent.view(S32).max(0)
@@ -120,8 +118,8 @@ class _SchedulerCode:
             with b.when(any_is(Wait.WARP), rarely=True):
                 b.jump_if(self._release_warps(), decided)
             with b.when(any_is(Wait.READY), rarely=True):
-                self._idle_rounds.set(self._idle_rounds.get() + 1)
-                self._leave_if(self._idle_rounds.get() > _MOST_IDLE_ROUNDS, Outcome.WAITING)
+                state["idle_rounds"] = state["idle_rounds"] + 1
+                self._leave_if(state["idle_rounds"] > state["patience"], Outcome.WAITING)
                 b.jump(decided)
             self._leave_if(any_is(Wait.WARP), Outcome.DEADLOCKED)
             with b.when(any_is(Wait.BARRIER)):
@@ -137,7 +135,7 @@ class _SchedulerCode:
         b.call_address(state["code"], [state.address, strand.address])
         self._leave_if(state["is_stopping"].ne(0), Outcome.STOPPED)
         lanes, mask = strand["lanes"], strand["mask"]
-        self._idle_rounds.set(lanes.eq(0).select(b.number(0), self._idle_rounds.get()))
+        state["idle_rounds"] = lanes.ne(0).select(state["idle_rounds"], 0)
         # Every strand keeps a lane, so a block never has more strands than threads.
         with b.when(lanes.ne(mask) & mask.ne(0), rarely=True):
             copy = self._strand(state["strand_count"])

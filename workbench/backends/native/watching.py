@@ -11,7 +11,6 @@ from workbench.backends.native.faults import locate
 from workbench.backends.native.graph import FlowNode
 from workbench.backends.native.workers import Worker
 from workbench.core.sources import Location
-from workbench.ptx.loops import is_in_counted_loops
 
 
 class BlockWatch:
@@ -65,10 +64,7 @@ def outermost_loop(session: Session, watches: Iterable[BlockWatch]) -> RunningLo
         if loops := list(watch.running_loops()):
             # A loop's closing node comes after those of the loops inside it.
             node, thread = min(loops, key=lambda at: (len(at[0].activation.callers), -at[0].index))
-            activation, instruction = node.activation, node.block.closes_loop
-            assert instruction is not None
-            functions = activation.function, *activation.callers
-            stack = zip(functions, (instruction, *activation.call_sites), strict=True)
-            location = locate(session, activation, instruction)
-            return RunningLoop(location, thread, is_in_counted_loops(stack))
+            assert node.block.closes_loop is not None
+            location = locate(session, node.activation, node.block.closes_loop)
+            return RunningLoop(location, thread, node.is_counted)
     return None

@@ -16,7 +16,7 @@ from workbench.hostcode.device.problems import FatalError
 from workbench.hostcode.device.variables import Variables
 from workbench.runtime.arguments import Arguments, on_one_device
 from workbench.runtime.entry import Entry
-from workbench.runtime.repeats import Repeats
+from workbench.runtime.repeats import KeptLaunches
 
 _ADDRESS = struct.Struct("<Q")
 
@@ -42,7 +42,7 @@ class ArgumentBinding:
         self.named: list[tuple[int, Reference, Allocation]] = []
         self.suspects: list[FatalError] = []
         self.has_mapped = False
-        self._repeats = Repeats()
+        self._repeats = KeptLaunches()
         self._tables: dict[Allocation, Buffer] = {}
         packed = [Packed(value, []) for value in values]
         for slot in layout.pointers:

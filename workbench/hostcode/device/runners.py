@@ -76,7 +76,9 @@ class ProgramRunner:
     """It keeps the options that are in force when it is made."""
 
     def __init__(self) -> None:
-        self._guarded = replace(OVERRIDES.get(), forced=Mode.GUARDED).launch_options(False, PROGRAM)
+        self._guarded = replace(OVERRIDES.get(), forced=Mode.GUARDED, recorder=None).launch_options(
+            False, PROGRAM
+        )
         self._later = replace(self._guarded, mode=Mode.SIMULATED, analyses=Analyses())
         self._first = replace(self._later, analyses=Analyses(is_thorough=True))
         self._seen: set[Entry] = set()
