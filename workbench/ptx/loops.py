@@ -10,7 +10,7 @@ from functools import lru_cache
 from workbench.ptx.dataflow import closure
 from workbench.ptx.induction import CARRIED, Graph, Induction, is_invariant, sign_of
 from workbench.ptx.linear import Linear
-from workbench.ptx.program import Function, Instruction, Name
+from workbench.ptx.program import Function, Instruction, Literal, Name
 
 _UNSIGNED_RELATIONS = {"lo": "lt", "ls": "le", "hi": "gt", "hs": "ge"}
 _OPPOSITES = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
@@ -142,10 +142,17 @@ class _Loop:
             return False
         if relation == "ne":
             start = self._induction.at_first(counter - bound)
-            return _lands_on_zero(start, step) and not (start.terms and self._assumes_a_hit())
+            lands = _lands_on_zero(start, step) or self._follows_a_remainder_loop(step)
+            return lands and not (start.terms and self._assumes_a_hit())
         if relation not in (("lt", "le") if direction > 0 else ("gt", "ge")):
             return False
         return kind[0] == "s" or not _may_wrap(relation, bound, step)
+
+    def _follows_a_remainder_loop(self, step: Linear) -> bool:
+        """Whether NVVM has unrolled a countdown by this step, and run the odd turns beforehand."""
+        odd_turns = Literal(abs(step.constant) - 1)
+        forms = {found.form[:9] for found in self._instructions if odd_turns in found.operands[2:]}
+        return not step.terms and "setp.lt.u" in forms and bool(forms & {"and.b32", "and.b64"})
 
     def _assumes_a_hit(self) -> bool:
         """Whether the function works out a count of turns as NVVM does for `i != n; i += 2`.

@@ -154,8 +154,8 @@ class _Simulation:
         cut = ", and not to its end" if sample.is_cut else ""
         return (
             f"{self._name} had so much work that only a sample{where} was checked for races and "
-            f"unset values{cut}. Every thread was checked for bad addresses and failed asserts. To check "
-            f"everything, far more slowly, use `{self._options.caller.all_checks}`."
+            f"unset values{cut}. Every thread was checked for bad addresses and failed asserts. "
+            f"To check everything, far more slowly, use `{self._options.caller.all_checks}`."
         )
 
     def _record(self, **fields: Any) -> LaunchRecord:

@@ -27,12 +27,13 @@ def support_module() -> tuple[IrModule, list[str]]:
 
 
 @cache
-def _support() -> tuple[MachineCode, Callable[[int], int]]:
+def _support() -> tuple[MachineCode, Callable[[bytes, int], None]]:
     module, helpers = support_module()
     code = MachineCode(str(module))
     for name in helpers:
         export(name, code.address_of(EXTERNAL + name))
-    return code, ctypes.PYFUNCTYPE(ctypes.c_uint32, ctypes.c_uint64)(code.address_of(SCHEDULER))
+    prototype = ctypes.PYFUNCTYPE(None, ctypes.c_char_p, ctypes.c_uint64)
+    return code, prototype(code.address_of(SCHEDULER))
 
 
 class NativeKernel:

@@ -8,9 +8,8 @@ Ctrl-C, or find that no thread has finished for too long.
 import os
 import threading
 import time
-from collections import deque
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
 from workbench.backends.interpreter.image import SimulatedImage, SimulationJob
 from workbench.backends.native import faults
@@ -33,7 +32,9 @@ _FIRST_FUEL, _FUEL = 100_000, 4_000_000
 _MOST_RESIDENT_THREADS = 1 << 16
 _MOST_RESIDENT_BYTES = 8 << 30
 # How many rounds of nothing but polling a block gets, before another one is given a turn.
-_ROUNDS_BEFORE_STARTING_A_BLOCK, _ROUNDS_BEFORE_SWITCHING = 64, 2
+_ROUNDS_BEFORE_STARTING_A_BLOCK, _ROUNDS_BEFORE_SWITCHING = 64, 1
+# A core whose blocks all wait starts one more, and another for every so many that it has.
+_SLOW_GROWTH = 8
 _SECONDS_AFTER_ERROR = 2.0
 _PROGRESS_SECONDS = 0.1
 
@@ -189,39 +190,46 @@ class _Core:
     """One thread. It keeps to one block at a time, unless that block waits for others."""
 
     def __init__(self, launch: NativeLaunch, first: BlockWatch, is_main: bool) -> None:
-        self._launch, self._watch, self._is_main = launch, first, is_main
+        self._launch, self._first, self._is_main = launch, first, is_main
         self._advances, self._waiting_since = -1, 0.0
 
     def run(self) -> None:
-        launch, residents, callback = self._launch, deque([self._watch]), self._serve
-        patience = _ROUNDS_BEFORE_STARTING_A_BLOCK
-        while residents and not launch.is_stopping:
-            self._watch = residents.popleft()
-            worker = self._watch.worker
-            worker.state.callback, worker.state.patience = id(callback), patience
-            outcome = launch.kernel.schedule(worker.address)
-            if outcome == Outcome.DEADLOCKED:
-                launch.note_deadlock(worker)
-            elif outcome == Outcome.WAITING:
-                residents.append(self._watch)
-                self._look_around()
-                if another := launch.another_resident():
-                    residents.appendleft(another)
-                elif len(residents) > 1:
-                    patience = _ROUNDS_BEFORE_SWITCHING
+        launch, residents = self._launch, [self._first]
+        # The generated code does not count its references to these.
+        callbacks = [self._admit(self._first)]
+        while True:
+            addresses = b"".join([watch.worker.packed_address for watch in residents])
+            launch.kernel.schedule(addresses, len(residents))
+            for watch in residents:
+                if watch.worker.state.outcome == Outcome.DEADLOCKED:
+                    launch.note_deadlock(watch.worker)
+            residents = [one for one in residents if one.worker.state.outcome == Outcome.WAITING]
+            if launch.is_stopping or not residents:
+                return
+            self._look_around(residents)
+            fresh = [launch.another_resident() for _ in range(1 + len(residents) // _SLOW_GROWTH)]
+            if any(fresh) or residents[1:]:
+                for watch in residents:
+                    watch.worker.state.patience = _ROUNDS_BEFORE_SWITCHING
+            callbacks += map(self._admit, filter(None, fresh))
+            residents += filter(None, fresh)
 
-    def _serve(self) -> None:
-        worker = self._watch.worker
-        if worker.state.request == Request.PRINT:
-            self._launch.printer.print(worker)
+    def _admit(self, watch: BlockWatch) -> Callable[[], None]:
+        state, callback = watch.worker.state, partial(self._serve, watch)
+        state.callback, state.patience = id(callback), _ROUNDS_BEFORE_STARTING_A_BLOCK
+        return callback
+
+    def _serve(self, watch: BlockWatch) -> None:
+        if watch.worker.state.request == Request.PRINT:
+            self._launch.printer.print(watch.worker)
         else:
-            self._watch.refuel(_FUEL)
-        self._look_around()
-        worker.state.is_stopping = self._launch.is_stopping
+            watch.refuel(_FUEL)
+        self._look_around([watch])
+        watch.worker.state.is_stopping = self._launch.is_stopping
 
-    def _look_around(self) -> None:
+    def _look_around(self, watches: Sequence[BlockWatch]) -> None:
         launch, now = self._launch, time.thread_time()
-        launch.advances += self._watch.has_advanced()
+        launch.advances += sum(watch.has_advanced() for watch in watches)
         if launch.advances != self._advances:
             self._advances, self._waiting_since = launch.advances, now
         launch.note_wait(now - self._waiting_since)

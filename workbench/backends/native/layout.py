@@ -81,7 +81,7 @@ class StrandState(ctypes.Structure):
 
 
 class Outcome(IntEnum):
-    """Why the scheduler has returned to Python."""
+    """Why a worker's turn has ended."""
 
     FINISHED = 0
     WAITING = 1
@@ -117,7 +117,9 @@ class WorkerState(ctypes.Structure):
         *_fields(c_uint64, "shared shared_bytes locals local_bytes poisoned_local_bytes"),
         # The block and the warp that are running. `fuel` counts instructions down.
         *_fields(c_uint64, "block chunk_end blocks_done fuel clock warp_locals first_silent_block"),
-        *_fields(c_uint32, "strand_count warpid is_stopping has_faults idle_rounds patience"),
+        *_fields(
+            c_uint32, "strand_count warpid is_stopping has_faults idle_rounds patience outcome"
+        ),
         *_fields(c_uint32, "is_released votes barrier_votes barrier_threads"),
         ("alive", c_uint32 * MOST_WARPS),
         # The first barrier that was passed without some threads, which had finished.

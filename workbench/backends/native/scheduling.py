@@ -18,9 +18,23 @@ SCHEDULER = "schedule"
 
 
 def add_scheduler(module: IrModule) -> None:
-    """It is called with the GIL, and lets go of it as a C extension would."""
-    b = Builder(module, SCHEDULER, [(U64, 1)], is_exported=True)
-    _SchedulerCode(b, Fields(WorkerState, b.arguments[0])).write()
+    """It gives a turn to each worker in an array of addresses, and leaves each its `outcome`.
+
+    It is called with the GIL, and lets go of it as a C extension would.
+    """
+
+    def turn(address: Term) -> Term:
+        return _SchedulerCode(address.builder, Fields(WorkerState, address)).write()
+
+    b = Builder(module, SCHEDULER, [(U64, 1)] * 2, is_exported=True)
+    (workers, count), thread = b.arguments, b.call(EXTERNAL + "PyEval_SaveThread", [], U64)
+    with b.skippable() as stopped, b.counting(lambda: count) as index:
+        state = Fields(WorkerState, b.load(workers + index * 8, U64))
+        state["python_thread"] = thread
+        state["outcome"] = b.outlined("turn", turn, state.address)
+        b.jump_if(state["is_stopping"].ne(0), stopped)
+    b.call(EXTERNAL + "PyEval_RestoreThread", [thread])
+    b.leave()
 
 
 class _SchedulerCode:
@@ -29,9 +43,8 @@ class _SchedulerCode:
         self._outcome = builder.mutable(builder.number(0, U32))
         self._exit = builder.label()
 
-    def write(self) -> None:
+    def write(self) -> Term:
         b, state = self._b, self._state
-        state["python_thread"] = b.call(EXTERNAL + "PyEval_SaveThread", [], U64)
         state["idle_rounds"] = 0
         with b.loop():
             with b.when(state["strand_count"].eq(0)):
@@ -44,8 +57,7 @@ class _SchedulerCode:
                 self._leave_if(stops.ne(0), Outcome.STOPPED)
             self._round()
         b.place(self._exit)
-        b.call(EXTERNAL + "PyEval_RestoreThread", [state["python_thread"]])
-        b.leave(self._outcome.get())
+        return self._outcome.get()
 
     def _leave_if(self, condition: Term, outcome: Outcome) -> None:
         self._outcome.set(outcome)

@@ -69,6 +69,7 @@ class Worker:
         self.memory[starts[0] : starts[0] + len(tids)] = tids
         self.state = state = WorkerState.from_buffer(self.memory)
         self.address = ctypes.addressof(state)
+        self.packed_address = self.address.to_bytes(8, "little")
         state.tids, state.shared, state.strands, state.locals = (self.address + at for at in starts)
         state.regions, state.region_count = ctypes.addressof(self.table), len(regions)
         state.ntid[:], state.threads, state.warps = block, threads, warps
