@@ -84,7 +84,7 @@ def against_the_interpreter() -> Iterator[Comparison]:
         ("histogram by atomics", textbook.histogram, 24, 21, 50),
         ("one thread's vector add", textbook.add_alone, 24, 16, 500),
     ):
-        ours, theirs = median_seconds(make(2**power), interpreted(make(2**smaller)), turns=3)
+        ours, theirs = median_seconds(make(2**power), interpreted(make(2**smaller)), turns=5)
         scale = 2 ** (power - smaller)
         peer = f"the interpreter on 2^{smaller}, times {scale}"
         yield faster_by(f"{work} of 2^{power}", ours, peer, theirs * scale, factor)
@@ -107,6 +107,7 @@ def two_cores() -> Iterator[Comparison]:
 
 def first_calls() -> Iterator[Comparison]:
     for work, launch in (
+        ("one thread's vector add of 2^24", "add_alone(2**24)"),
         ("vector add of 2^26", "add(2**26)"),
         (f"tiled matmul of {SIDE:,}", f"matmul('tiled_matmul', {SIDE}, 16)"),
     ):

@@ -71,7 +71,7 @@ class RaceDetector(Observer):
         self._signals = False
 
     def on_launch(self, session: Session, routines: Sequence[Routine]) -> None:
-        self._windows = cover(session.memory.regions.values())
+        self._windows = cover(session.memory.regions.values(), session.threads_to_run)
         self._shared = [shadow for shadow, _ in self._windows.values() if shadow.is_shared]
         self._order = HappensBefore(session.shape, routines)
         self._signals = self._optimised._signals if self._optimised else self._order.signals

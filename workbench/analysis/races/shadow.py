@@ -14,7 +14,8 @@ _TICK_BITS = 34
 _TICKS = (1 << _TICK_BITS) - 1
 _THREADS = (1 << 63 - _TICK_BITS) - 1
 _STAMP = np.dtype(np.int64)
-# The shadow of more memory than this is mapped page by page. That is slower if all of it is used.
+# The shadow of more memory than this is mapped page by page, unless there are threads enough to use
+# all of it, which would then be slower.
 _MOST_DENSE_BYTES = 1 << 23
 
 
@@ -45,14 +46,15 @@ class Shadow:
     A cell is as wide as the narrowest word used so far. Shared memory has a copy for each block.
     """
 
-    def __init__(self, space: str, size: int) -> None:
+    def __init__(self, space: str, size: int, threads: int = 0) -> None:
         self.is_shared = space == "shared"
         self.size = size + -size % WIDEST_ACCESS
         self.copies = 1
         self.cell = 8
         self.is_written = False
         self.planes: dict[str, Value] = {}
-        self._used = TouchedPages(size) if size > _MOST_DENSE_BYTES else None
+        is_dense = size <= max(_MOST_DENSE_BYTES, WIDEST_ACCESS * threads)
+        self._used = None if is_dense else TouchedPages(size)
 
     def plane(self, name: str, dtype: Dtype = _STAMP) -> Value:
         if name not in self.planes:
@@ -95,7 +97,7 @@ class Window(NamedTuple):
     start: int
 
 
-def cover(regions: Iterable[Region]) -> dict[Region, Window]:
+def cover(regions: Iterable[Region], threads: int) -> dict[Region, Window]:
     """Views of one tensor get one shadow, since they race with each other."""
     windows = {}
     overlapping: list[list[Region]] = []
@@ -110,7 +112,8 @@ def cover(regions: Iterable[Region]) -> dict[Region, Window]:
             end = max(end, _host_address(region) + region.size)
     for views in overlapping:
         base = _host_address(views[0]) - views[0].start % WIDEST_ACCESS
-        shadow = Shadow("global", max(_host_address(view) + view.size for view in views) - base)
+        size = max(_host_address(view) + view.size for view in views) - base
+        shadow = Shadow("global", size, threads)
         windows.update({view: Window(shadow, _host_address(view) - base) for view in views})
     for region, (shadow, _) in windows.items():
         shadow.is_written |= region.is_written

@@ -163,11 +163,11 @@ class SimulatedImage:
         """Runs the blocks of the `ration`, which must ascend, or else all blocks."""
         shape, decoded = job.shape, self.decode(job.signature)
         session, shared = self.open_session(job, substitute)
-        session.journal = journal
-        for observer in observers:
-            observer.on_launch(session, decoded.routines)
         ration = ration or Ration(range(shape.blocks))
         threads = len(ration.blocks) * shape.threads_per_block
+        session.journal, session.threads_to_run = journal, threads
+        for observer in observers:
+            observer.on_launch(session, decoded.routines)
         part = "" if threads == shape.threads else "a sample of "
         label = f"Simulating {part}{job.signature.name}, threads finished"
         with np.errstate(all="ignore"), Progress(label, threads) as progress:

@@ -49,6 +49,8 @@ class Session:
     # Once a thread has faulted, the barriers and values that others miss are not reported.
     has_stopped_threads: bool = False
     journal: Journal | None = None
+    # Fewer than the launch has, in a sample.
+    threads_to_run: int = 0
 
     def printed_text(self) -> str:
         text = "".join(self.printed)

@@ -23,6 +23,8 @@ from workbench.backends.native.layout import (
 from workbench.core.devices import WARP_SIZE
 from workbench.ptx.isa import MemoryUse
 
+_PREFETCHED_AHEAD = 128
+
 
 class WarpAccess:
     """One memory instruction. `is_uniform` says that all lanes would store the same values."""
@@ -138,6 +140,10 @@ class WarpAccess:
             own = (addresses[0] - site["start"]) * WARP_SIZE + state["warp_locals"]
             return is_fast, [is_fast.select(own + site["delta"], values)]
         rows = WARP_SIZE // self._row if self._is_consecutive else shape.count
+        if self._is_consecutive and self._access.space == "global" and shape.count > 1:
+            # A 2-D block touches more rows than the CPU can follow, and the next goes on in each.
+            for address in addresses:
+                self._builder.prefetch(address + site["delta"] + _PREFETCHED_AHEAD)
         return is_fast, [
             is_fast.select(
                 addresses[row % shape.count] + site["delta"], values + row * self._row * size

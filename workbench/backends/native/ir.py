@@ -314,6 +314,12 @@ class Builder:
         opcode = "store volatile" if volatile else "store"
         self.do(f"{opcode} {value}, {self.pointer(address, value.type)}, align 1")
 
+    def prefetch(self, address: Term) -> None:
+        """Into the second-level cache. Any address will do, since this never faults."""
+        name = "llvm.prefetch.p0i8"
+        self.module.declarations[name] = f"declare void @{name}(i8*, i32, i32, i32)"
+        self.do(f"call void @{name}({self.pointer(address, 'i8')}, i32 0, i32 2, i32 1)")
+
     def compare_and_swap(self, address: Term, expected: Term, new: Term) -> Term:
         """Whether it swapped."""
         text = f"cmpxchg {self.pointer(address, new.type)}, {expected}, {new} seq_cst seq_cst"
