@@ -13,8 +13,8 @@ from workbench.ptx.linear import Linear
 from workbench.ptx.program import Function, Instruction, Literal, Name
 
 _UNSIGNED_RELATIONS = {"lo": "lt", "ls": "le", "hi": "gt", "hs": "ge"}
-_OPPOSITES = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
-_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+OPPOSITES = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
+MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 _COUNTER_TYPES = {kind + bits for kind in "sub" for bits in ("32", "64")}
 
 
@@ -134,9 +134,9 @@ class _Loop:
         counter, bound = (self._induction.value(found, position) for found in setp.operands[1:])
         if kind not in _COUNTER_TYPES or counter is None or bound is None:
             return False
-        relation = relation if truth else _OPPOSITES[relation]
+        relation = relation if truth else OPPOSITES[relation]
         if is_invariant(counter):
-            counter, bound, relation = bound, counter, _MIRRORED[relation]
+            counter, bound, relation = bound, counter, MIRRORED[relation]
         step = self._induction.change(counter - bound)
         if step is None or not (direction := sign_of(step)):
             return False

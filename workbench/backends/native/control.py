@@ -9,11 +9,12 @@ from functools import reduce
 from operator import or_
 
 from workbench.backends.native.divergence import Divergence
-from workbench.backends.native.emitting import Emitter, Operands, as_mask
+from workbench.backends.native.emitting import Emitter, Operands
 from workbench.backends.native.graph import FlowNode
 from workbench.backends.native.instructions.table import emit
 from workbench.backends.native.ir import BOOL, S64, U32, U64, Term
 from workbench.backends.native.layout import MOST_WARPS, Request, Wait
+from workbench.backends.native.registers import as_mask
 from workbench.backends.native.warp import WarpFunction
 
 # A polling loop lets others run after this many turns in which none of its lanes got out.

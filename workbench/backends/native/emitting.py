@@ -142,13 +142,6 @@ class Emitter(Operands):
         return self.warp.add_site(check, self.activation, self.instruction, **facts)
 
 
-def as_mask(predicate: Term) -> Term:
-    """One bit for each lane of the warp."""
-    if predicate.lanes == 1:
-        return -predicate.to(U32)
-    return predicate.repeat(WARP_SIZE).view(U32)
-
-
 def as_predicate(mask: Term) -> Term:
     return mask.view(BOOL)
 

@@ -187,9 +187,30 @@ def _remember(site: Fields, region: Fields) -> None:
     site["limit"] = is_local.eq(site["is_local"].ne(0)).select(_room(region, site["span"]), 0)
 
 
+def _store_part_of_a_row(size: int, state: Fields, site: Fields, mask: Term) -> None:
+    """Returns at once if only the mask kept the store off its fast path."""
+    b = mask.builder
+    address = (b.load(state.at("bases"), U64) + site["displacement"]).frozen()
+    is_one_row = site["span"].eq(size * WARP_SIZE) & site["seed_stride"].eq(0)
+    with b.when(
+        is_one_row & (address - site["start"] < site["limit"]) & (address & size - 1).eq(0)
+    ):
+        start = address + site["delta"]
+        with b.each_lane(mask) as lane:
+            _copy(state.at("values") + lane * size, start + lane * size, size)
+        b.leave(mask)
+
+
+def _copy(source: Term, destination: Term, size: int) -> None:
+    dtype, lanes = (U8, size) if size > 8 else (unsigned(8 * size), 1)
+    source.builder.store(destination, source.builder.load(source, dtype, lanes))
+
+
 def _move(size: int, is_load: bool, state: Fields, site_at: Term, mask: Term) -> Term:
     """Moves each lane's bytes between memory and `values`, and returns the lanes that passed."""
     b, site = mask.builder, Fields(SiteState, site_at)
+    if not is_load:
+        _store_part_of_a_row(size, state, site, mask)
     passed = call_helper("locate", state, site_at, mask)
     lane_bits, lane_step = site["lane_bits"] & WARP_SIZE - 1, site["lane_step"]
 
@@ -198,9 +219,7 @@ def _move(size: int, is_load: bool, state: Fields, site_at: Term, mask: Term) ->
         return b.load(state.at("pointers") + lane * 8, U64), own
 
     def copy(memory: Term, own: Term, nbytes: int) -> None:
-        source, destination = (memory, own) if is_load else (own, memory)
-        dtype, lanes = (U8, nbytes) if nbytes > 8 else (unsigned(8 * nbytes), 1)
-        b.store(destination, b.load(source, dtype, lanes))
+        _copy(*((memory, own) if is_load else (own, memory)), nbytes)
 
     if size > LOCAL_WORD:
         with b.when(state["local_lanes"].ne(0) | site["word_step"].ne(LOCAL_WORD)):

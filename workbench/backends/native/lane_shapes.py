@@ -167,7 +167,7 @@ def _product(a: LaneShape, b: LaneShape, literal: int | None) -> LaneShape | Non
     return LaneShape(max(a.count, b.count), zeros=min(64, a.zeros + b.zeros))
 
 
-def _aligned_span(a: LaneShape, row: int) -> int:
+def aligned_span(a: LaneShape, row: int) -> int:
     """If a row fills one aligned range of a power of two, that power. Otherwise 0."""
     span = a.stride * row
     is_aligned = span > 0 and span.bit_count() == 1 and a.zeros >= trailing_zeros(span)
@@ -175,13 +175,13 @@ def _aligned_span(a: LaneShape, row: int) -> int:
 
 
 def _widened(a: LaneShape, row: int) -> LaneShape:
-    return a if _aligned_span(a, row) else replace(a, seed_stride=a.stride)
+    return a if aligned_span(a, row) else replace(a, seed_stride=a.stride)
 
 
 def _with_literal(
     opcode: str, modifiers: set[str], a: LaneShape, number: int, row: int
 ) -> LaneShape | None:
-    span = _aligned_span(a, row)
+    span = aligned_span(a, row)
     if opcode == "or":
         free_bits = min(a.zeros, trailing_zeros(a.stride), 31)
         return _sum(a, literal_shape(Literal(number))) if 0 <= number < 1 << free_bits else None

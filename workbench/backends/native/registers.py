@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 from workbench.backends.interpreter.decoding import CARRY
 from workbench.backends.interpreter.values import unsigned
@@ -10,6 +12,15 @@ from workbench.backends.native.graph import FlowNode, Register
 from workbench.backends.native.ir import BOOL, U8, U32, U64, Builder, Mutable, Term
 from workbench.backends.native.lane_shapes import UNIFORM, LaneShape
 from workbench.core.devices import WARP_SIZE
+
+
+def as_mask(predicate: Term) -> Term:
+    """One bit for each lane of the warp."""
+    if predicate.lanes == WARP_SIZE:
+        return predicate.view(U32)
+    row = WARP_SIZE // predicate.lanes
+    firsts = range(0, WARP_SIZE, row)
+    return reduce(or_, (-predicate[at // row].to(U32) & (1 << row) - 1 << at for at in firsts))
 
 
 @dataclass
@@ -33,6 +44,8 @@ class Held:
         return self._every_lane
 
     def _along_rows(self, row: int) -> Term:
+        if self.first.width == 1:  # LLVM then does a predicate's logic on the mask.
+            return as_mask(self.first).view(BOOL)
         shape, first = self.shape, self.first.repeat(WARP_SIZE)
         if not shape.stride:
             return first

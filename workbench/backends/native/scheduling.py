@@ -147,7 +147,8 @@ class _SchedulerCode:
         b.call_address(state["code"], [state.address, strand.address])
         self._leave_if(state["is_stopping"].ne(0), Outcome.STOPPED)
         lanes, mask = strand["lanes"], strand["mask"]
-        state["idle_rounds"] = lanes.ne(0).select(state["idle_rounds"], 0)
+        with b.when(lanes.eq(0)):
+            state["idle_rounds"] = 0
         # Every strand keeps a lane, so a block never has more strands than threads.
         with b.when(lanes.ne(mask) & mask.ne(0), rarely=True):
             copy = self._strand(state["strand_count"])

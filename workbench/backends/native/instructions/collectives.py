@@ -2,9 +2,10 @@
 
 from workbench.backends.interpreter.decoding import Unsupported
 from workbench.backends.interpreter.values import Dtype
-from workbench.backends.native.emitting import Definition, Emitter, as_mask
+from workbench.backends.native.emitting import Definition, Emitter
 from workbench.backends.native.ir import BOOL, S32, U32, U64, Term
 from workbench.backends.native.layout import Wait
+from workbench.backends.native.registers import as_mask
 from workbench.core.devices import WARP_SIZE
 from workbench.ptx.program import Name, items
 

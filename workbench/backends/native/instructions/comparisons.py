@@ -1,12 +1,17 @@
 """Comparing and selecting."""
 
 import operator
+from functools import reduce
 
+from workbench.backends.interpreter.decoding import Unsupported
 from workbench.backends.interpreter.values import DTYPES
 from workbench.backends.native.emitting import Definition, Emitter, Operation
-from workbench.backends.native.instructions.floats import halves, required
+from workbench.backends.native.instructions.floats import halves
 from workbench.backends.native.instructions.rounding import flush_subnormal, is_nan
-from workbench.backends.native.ir import BOOL, F16, F32, U32, Term
+from workbench.backends.native.ir import BOOL, F16, F32, S32, S64, U32, Term
+from workbench.backends.native.lane_shapes import aligned_span
+from workbench.core.devices import WARP_SIZE
+from workbench.ptx.loops import MIRRORED, OPPOSITES
 from workbench.ptx.program import items
 
 _RELATIONS: dict[str, Operation] = {
@@ -29,10 +34,39 @@ _RELATIONS: dict[str, Operation] = {
 _LOGIC: dict[str, Operation] = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 
 
+def _along_rows(emitter: Emitter, relation: str) -> Term | None:
+    """For `i < n` and the like, where `i` counts up along each row: the mask needs no vectors."""
+    dtype, operands = emitter.dtype, emitter.operands[1:3]
+    if dtype not in (S32, U32) or emitter.lanes < WARP_SIZE or relation not in MIRRORED:
+        return None
+    if emitter.held(operands[1]).shape.stride:
+        operands, relation = operands[::-1], MIRRORED[relation]
+    counter, bound = (emitter.held(operand).shape for operand in operands)
+    row, rows = emitter.row, WARP_SIZE // emitter.row
+    if aligned_span(counter, row) != row or bound.lanes > rows:
+        return None
+    firsts, bounds = (emitter.read(operand, dtype, rows) for operand in operands)
+
+    def lanes_below(margin: int) -> Term:
+        counts = (bounds[k].to(S64) + margin - firsts[k].to(S64) for k in range(rows))
+        parts = ((count.like(1) << count.max(0).min(row)) - 1 for count in counts)
+        return reduce(operator.or_, (part.to(U32) << k * row for k, part in enumerate(parts)))
+
+    below, up_to = lanes_below(0), lanes_below(1)
+    masks = {"lt": below, "le": up_to, "eq": up_to ^ below}
+    return (masks[relation] if relation in masks else ~masks[OPPOSITES[relation]]).view(BOOL)
+
+
 def _outcomes(emitter: Emitter) -> list[Term]:
     """The comparison and its opposite; or, for a pair of halves, the outcome for each."""
-    relation, flush = required(emitter, _RELATIONS), emitter.take("ftz")
-    a, b = emitter.source(1, emitter.dtype), emitter.source(2, emitter.dtype)
+    name, flush = emitter.take(*_RELATIONS), emitter.take("ftz")
+    if not name:
+        raise Unsupported
+    relation, a, b = (
+        _RELATIONS[name],
+        emitter.source(1, emitter.dtype),
+        emitter.source(2, emitter.dtype),
+    )
 
     def compare(*values: Term) -> Term:
         flushed = map(flush_subnormal, values) if flush else values
@@ -41,7 +75,9 @@ def _outcomes(emitter: Emitter) -> list[Term]:
     if emitter.types[-1] == "f16x2":
         outcomes = list(map(compare, halves(a), halves(b)))
     else:
-        outcomes = [outcome := compare(a, b), ~outcome]
+        outcome = _along_rows(emitter, name)
+        outcome = compare(a, b) if outcome is None else outcome
+        outcomes = [outcome, ~outcome]
     if logic := _LOGIC.get(emitter.take(*_LOGIC)):
         return [logic(outcome, emitter.source(3, BOOL)) for outcome in outcomes]
     return outcomes
