@@ -41,6 +41,6 @@ def installed():
         patch.setattr(driver, "api", lambda: api)
         patch.setattr(DeviceCode, "cubin", property(noted_cubin))
         patch.setattr(guarded, "link", noted_link)
-        patch.setattr(movement, "_TICKS_PER_READING", NANOSECONDS_PER_READING)
+        patch.setattr(movement, "TICKS_PER_READING", NANOSECONDS_PER_READING)
         torch_cuda.replace(patch, device)
         yield device
