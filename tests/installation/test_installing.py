@@ -82,7 +82,7 @@ def test_only_linux_asks_for_torch_and_the_cuda_binaries(system):
     project = PROJECT["project"]
     groups = [project["dependencies"], *project["optional-dependencies"].values()]
     requirements = [Requirement(text) for group in groups for text in group]
-    binaries = ("torch", "cuda-bindings", "cuda-toolkit", "nvidia-", "cupy-")
+    binaries = ("torch", "cuda-bindings", "cuda-toolkit", "nvidia-", "cupy-", "llvmlite")
     for each in requirements:
         is_asked_for = not each.marker or each.marker.evaluate({"sys_platform": system})
         assert is_asked_for == (system == "linux" or not each.name.startswith(binaries)), each

@@ -183,7 +183,7 @@ for turn in with_progress(range(4), "Working", 4):
     cells = [nbformat.v4.new_code_cell(code.format(last)) for last in ("pass", stop)]
     finished, frozen = execute(nbformat.v4.new_notebook(cells=cells), tmp_path)
     assert text_of(finished) == ""
-    assert re.fullmatch(r"Working \|.*\| 3/4, \d+ s", text_of(frozen))
+    assert re.fullmatch(r"Working \|.*\| 3/4, \d+ s, about \d+ s left", text_of(frozen))
 
 
 @pytest.mark.slow

@@ -329,8 +329,8 @@ class Builder:
         pointer = self.pointer(address, amount.type)
         return amount.derive(f"atomicrmw add {pointer}, {amount} seq_cst")
 
-    def fence(self, ordering: str = "seq_cst") -> None:
-        self.do(f"fence {ordering}")
+    def fence(self) -> None:
+        self.do("fence seq_cst")
 
     def call(
         self, name: str, arguments: Sequence[Term], dtype: Dtype | None = None, lanes: int = 1

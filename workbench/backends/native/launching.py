@@ -152,7 +152,8 @@ class NativeLaunch:
         has_errors = self._deadlocked or any(w.state.has_faults for w in self._memory.workers)
         if seconds > self.job.timeout or (has_errors and seconds > _SECONDS_AFTER_ERROR):
             self._stuck = self._stuck or outermost_loop(self._memory.session, self._watches)
-            self.is_stopping |= self._stuck is not None
+            if self._stuck:
+                self.is_stopping = True
 
     def _printed(self) -> str:
         if "printer" not in self.__dict__:
