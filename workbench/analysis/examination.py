@@ -35,7 +35,9 @@ class Examined:
     journal: Journal
 
 
-class _Examination:
+class Examination:
+    """One launch with every check on. Its `journal` can undo it."""
+
     def __init__(
         self, image: SimulatedImage, job: SimulationJob, optimised: Examined | None = None
     ) -> None:
@@ -50,8 +52,12 @@ class _Examination:
             observers = [*observers, self._detector]
         return self._image.launch(self._job, observers, None, self.journal, ration)
 
-    def conclude(self, first: SimulationResult, language: Language) -> Examined:
-        reruns = report_undefined_reads(self._image, self._job, language, first, self.journal)
+    def conclude(
+        self, first: SimulationResult, language: Language, ration: Ration | None = None
+    ) -> Examined:
+        reruns = report_undefined_reads(
+            self._image, self._job, language, first, self.journal, ration
+        )
         work = first.work + reruns
         return Examined(
             first.tallies, first.printed, first.steps, work, self._detector, self.journal
@@ -64,7 +70,7 @@ def examine(
     language: Language,
     observers: Sequence[Observer] = (),
 ) -> Examined:
-    examination = _Examination(image, job)
+    examination = Examination(image, job)
     return examination.conclude(examination.run(observers), language)
 
 
@@ -81,7 +87,7 @@ def examine_within(
     """
     if job.shape.threads > MAX_THREADS or image.least_work(job) > budget:
         return None
-    examination = _Examination(image, job)
+    examination = Examination(image, job)
     first = examination.run(observers, Ration(range(job.shape.blocks), budget))
     if first.is_cut:
         examination.journal.undo()
@@ -102,7 +108,7 @@ def examine_unoptimised(
     """
     unoptimised.share_variables(optimised)
     again = limited(job, first.tallies, first.steps, _UNOPTIMISED_SLOWDOWN)
-    examination = _Examination(unoptimised, again, first)
+    examination = Examination(unoptimised, again, first)
     with rewound(first.journal):
         try:
             second = examination.conclude(examination.run(), language).tallies

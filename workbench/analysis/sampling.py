@@ -4,10 +4,8 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
-from workbench.analysis.races.detector import RaceDetector
-from workbench.analysis.reruns import report_undefined_reads
+from workbench.analysis.examination import Examination
 from workbench.backends.interpreter.image import SimulatedImage, SimulationJob
-from workbench.backends.interpreter.journal import Journal
 from workbench.backends.interpreter.rations import Ration
 from workbench.core.defects import InactiveSourceLane, Race, UnsetMemory, UnsetVariable
 from workbench.core.devices import LaunchShape
@@ -64,14 +62,13 @@ def _sample(
 ) -> tuple[Sample, bool]:
     """Also tells whether it was cut with an undefined read in doubt, and no error to report."""
     ration = Ration(_sampled_blocks(job.shape), budget)
-    observers = [RaceDetector()] if job.shape.threads > 1 else []
-    journal = Journal()
+    examination = Examination(image, job)
     try:
-        first = image.launch(job, observers, None, journal, ration)
+        first = examination.run(ration=ration)
         faults = frozenset(first.tallies)
-        work = first.work + report_undefined_reads(image, job, language, first, journal, ration)
+        work = examination.conclude(first, language, ration).work
     finally:
-        journal.undo()
+        examination.journal.undo()
     is_unsettled = first.is_cut and bool(first.undefined_reads) and not first.tallies.has_errors
     consequences = faults.difference(first.tallies)
     return Sample(first.tallies, work, first.blocks, first.is_cut, consequences), is_unsettled

@@ -55,14 +55,17 @@ class Overrides:
         analyses = self.recorder.analyses if self.recorder else LaunchOptions.analyses
         if self.recorder and len(self.recorder.launches) >= _MOST_TRACED_LAUNCHES:
             analyses = replace(analyses, traces=False)
-        is_patient = self.checks_all and not self.is_timeout_chosen
-        checks = (
-            self.checks_all,
-            is_patient,
-            is_trusted,
-            self.recorder is not None and bool(self.forced),
+        return LaunchOptions(
+            mode,
+            self.timeout,
+            self.step_limit,
+            analyses,
+            caller,
+            checks_all=self.checks_all,
+            is_patient=self.checks_all and not self.is_timeout_chosen,
+            is_trusted=is_trusted,
+            is_repeatable=self.recorder is not None and bool(self.forced),
         )
-        return LaunchOptions(mode, self.timeout, self.step_limit, analyses, caller, *checks)
 
 
 OVERRIDES = ContextVar("overrides", default=Overrides())  # noqa: B039 (it is frozen)

@@ -1,7 +1,8 @@
 """Decodes an instruction's operands and modifiers, once, into closures that act on a group."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from workbench.backends.interpreter.state import SPECIAL_REGISTERS, Group
 from workbench.backends.interpreter.values import DTYPES, Dtype, Value, bits_of, from_bits, unsigned
@@ -11,8 +12,13 @@ from workbench.ptx.signals import Purpose
 Step = Callable[[Group], None]
 Reader = Callable[[Group], Value]
 Writer = Callable[[Group, Value], None]
+_Entry = TypeVar("_Entry")
 
 CARRY = "%carry"
+
+
+def uses_carry(instruction: Instruction) -> bool:
+    return "cc" in instruction.modifiers or instruction.opcode in ("addc", "subc", "madc")
 
 
 class Unsupported(Exception):
@@ -61,11 +67,21 @@ class Decoder:
             raise Unsupported
         return DTYPES[self.types[-1]]
 
+    @property
+    def is_float(self) -> bool:
+        return bool(self.types) and self.types[-1].startswith("f")
+
     def take(self, *choices: str) -> str:
         """The first of these modifiers that the instruction has, or ""."""
         found = [name for name in self.untaken if name in choices]
         self.untaken = [name for name in self.untaken if name not in choices]
         return found[0] if found else ""
+
+    def required(self, table: Mapping[str, _Entry]) -> _Entry:
+        """The entry that one of the instruction's modifiers must name."""
+        if name := self.take(*table):
+            return table[name]
+        raise Unsupported
 
     def width(self, operand: Name) -> int:
         if operand.text in self._registers:

@@ -51,8 +51,7 @@ class BasicBlock:
 class Routine:
     """`slots` places the parameters of the calls that it makes, in an area of `slot_bytes`.
 
-    `acts_on_signals` is true if it compares the result of an atomic or a volatile load, and
-    `watches_registers` if it may read an uninitialised register.
+    `acts_on_signals` is true if it compares the result of an atomic or a volatile load.
     """
 
     function: Function
@@ -61,7 +60,6 @@ class Routine:
     slot_bytes: int = 0
     has_fence: bool = False
     acts_on_signals: bool = False
-    watches_registers: bool = False
 
 
 def arrange(entry: BasicBlock) -> None:

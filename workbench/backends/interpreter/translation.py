@@ -79,7 +79,6 @@ class _Translator:
         self._routine = Routine(function, entry=self._block)
         self._routine.has_fence = any(map(is_fence, function.instructions))
         if watch.flags:
-            self._routine.watches_registers = True
             self._block.steps.append(watch.start)
             self._block.writes |= watch.flags
         self._read_anywhere = {

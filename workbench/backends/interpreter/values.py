@@ -31,6 +31,10 @@ def unsigned(bits: int) -> Dtype:
     return DTYPES["pred" if bits == 1 else f"u{bits}"]
 
 
+def doubled(dtype: Dtype) -> Dtype:
+    return np.dtype(f"{dtype.kind}{2 * dtype.itemsize}")
+
+
 def from_bits(pattern: int, dtype: Dtype) -> Value:
     bits = bits_of(dtype)
     return unsigned(bits).type(pattern % (1 << bits)).view(dtype)

@@ -129,7 +129,7 @@ class TimeWatchdog(Watchdog):
         self.threads_finished(0)
 
     def threads_finished(self, count: int) -> None:
-        self._finished += count
+        super().threads_finished(count)
         self._late_cost = self._cost + _WORK_AFTER_ERROR * costs.UNIT
         self._wait_afresh()
 
@@ -168,7 +168,7 @@ class StepWatchdog(Watchdog):
         self._steps_at_last_finish = 0
 
     def threads_finished(self, count: int) -> None:
-        self._finished += count
+        super().threads_finished(count)
         self._steps_at_last_finish = self.steps
 
     def turn(self, group: Group, block: BasicBlock) -> None:

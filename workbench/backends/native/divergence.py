@@ -8,7 +8,7 @@ if the register is live somewhere in the frontier. Each of the two depends on th
 from collections.abc import Mapping
 from functools import partial
 
-from workbench.backends.interpreter.decoding import CARRY
+from workbench.backends.interpreter.decoding import CARRY, uses_carry
 from workbench.backends.native.graph import Activation, FlowNode, KernelGraph, Register
 from workbench.backends.native.lane_shapes import (
     UNIFORM,
@@ -22,8 +22,6 @@ from workbench.core.devices import WARP_SIZE
 from workbench.ptx.dataflow import closure
 from workbench.ptx.isa import MemoryUse, effects, memory_uses, results, sources
 from workbench.ptx.program import Instruction, Literal, Name, Operand
-
-_READING_THE_CARRY = ("addc", "subc", "madc")
 
 
 class Divergence:
@@ -120,8 +118,7 @@ class Divergence:
             return UNIFORM
         if instruction.opcode == "vote":
             return LaneShape(shape_of(instruction.operands[-1]).lanes)
-        uses_carry = instruction.opcode in _READING_THE_CARRY or "cc" in instruction.modifiers
-        if row.sync or row.control or uses_carry or instruction.opcode == "isspacep":
+        if row.sync or row.control or uses_carry(instruction) or instruction.opcode == "isspacep":
             return VARYING
         if _has_plain_registers(instruction, activation) and (
             spaced := evenly_spaced(instruction, shape_of, self.block.row)

@@ -6,7 +6,7 @@ from workbench.backends.interpreter.decoding import Decoder, Unsupported, consta
 from workbench.backends.interpreter.state import SPECIAL_REGISTERS
 from workbench.backends.interpreter.values import Dtype, bits_of, unsigned
 from workbench.backends.native.graph import FlowNode
-from workbench.backends.native.ir import BOOL, U32, Fields, Term, concatenate
+from workbench.backends.native.ir import U32, Fields, Term, concatenate
 from workbench.backends.native.lane_shapes import UNIFORM, LaneShape
 from workbench.backends.native.registers import Held
 from workbench.backends.native.warp import Check, WarpFunction
@@ -140,10 +140,6 @@ class Emitter(Operands):
 
     def add_site(self, check: Check, **facts: object) -> Fields:
         return self.warp.add_site(check, self.activation, self.instruction, **facts)
-
-
-def as_predicate(mask: Term) -> Term:
-    return mask.view(BOOL)
 
 
 Definition = Callable[[Emitter], None]

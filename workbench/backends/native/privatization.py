@@ -22,7 +22,8 @@ class SharedUpdates:
 
     @classmethod
     def of(cls, graph: KernelGraph, signature: Signature) -> Self:
-        origins = Origins(graph.kernel, pointer_slots(signature))
+        slots = pointer_slots(signature)
+        origins = Origins(graph.kernel, slots)
         read = {name for found in graph.kernel.instructions for name in sources(found)}
         # For each origin, the width of every addition through it, and 0 for any other access.
         widths: dict[Origin, set[int]] = defaultdict(set)
@@ -44,4 +45,4 @@ class SharedUpdates:
             for origin, found in widths.items()
             if is_traced and isinstance(origin, Slot) and len(found) == 1 and min(found)
         }
-        return cls(list(pointer_slots(signature)), counters)
+        return cls(list(slots), counters)

@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 from workbench.backends.interpreter.decoding import Decoder, Definition, Reader, Step
-from workbench.backends.interpreter.instructions.floats import Operation, halves, required
+from workbench.backends.interpreter.instructions.floats import Operation, halves
 from workbench.backends.interpreter.instructions.rounding import flush_subnormal
 from workbench.backends.interpreter.state import Group
 from workbench.backends.interpreter.values import DTYPES, Value, choose, from_bits
@@ -34,7 +34,7 @@ _LOGIC: dict[str, Operation] = {"and": operator.and_, "or": operator.or_, "xor":
 
 def _outcomes(decoder: Decoder, wanted: int) -> Reader:
     """Reads the comparison and its opposite; or, for a pair of halves, the outcome for each."""
-    relation = required(decoder, _RELATIONS)
+    relation = decoder.required(_RELATIONS)
     logic = _LOGIC.get(decoder.take(*_LOGIC))
     a, b = (decoder.reader(operand, decoder.dtype) for operand in decoder.operands[1:3])
     other = decoder.reader(decoder.operands[3], _PREDICATE) if logic else None

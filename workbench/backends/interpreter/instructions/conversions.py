@@ -4,7 +4,7 @@ import numpy as np
 
 from workbench.backends.interpreter.decoding import Decoder, Definition, Step, Unsupported
 from workbench.backends.interpreter.instructions import rounding
-from workbench.backends.interpreter.instructions.floats import Operation, required, with_saturation
+from workbench.backends.interpreter.instructions.floats import Operation, with_saturation
 from workbench.backends.interpreter.values import DTYPES, Dtype, Value, bits_of, choose, from_bits
 
 _F16, _F64 = DTYPES["f16"], DTYPES["f64"]
@@ -52,7 +52,7 @@ def _to_float(decoder: Decoder, result: Dtype, source: Dtype) -> Operation:
 
 def _float_to_integer(decoder: Decoder, result: Dtype, source: Dtype) -> Operation:
     decoder.take("sat")  # This conversion always saturates.
-    to_whole = required(decoder, _TO_WHOLE)
+    to_whole = decoder.required(_TO_WHOLE)
     limits = np.iinfo(result)
     involves_64_bits = 8 in (result.itemsize, source.itemsize)
     for_nan = from_bits(1 << bits_of(result) - 1 if involves_64_bits else 0, result)

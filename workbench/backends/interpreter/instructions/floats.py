@@ -1,13 +1,13 @@
 """Floating-point arithmetic. Approximate instructions are computed in float64 and rounded."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
-from workbench.backends.interpreter.decoding import Decoder, Definition, Step, Unsupported, plain
+from workbench.backends.interpreter.decoding import Decoder, Definition, Step, plain
 from workbench.backends.interpreter.instructions import rounding
 from workbench.backends.interpreter.values import DTYPES, Value, choose
 
@@ -38,13 +38,6 @@ def with_saturation(decoder: Decoder, operation: Operation) -> Operation:
     if decoder.take("sat"):
         return lambda *values: rounding.saturate(operation(*values))
     return operation
-
-
-def required(decoder: Decoder, table: Mapping[str, Operation]) -> Operation:
-    """The entry that one of the instruction's modifiers must name."""
-    if name := decoder.take(*table):
-        return table[name]
-    raise Unsupported
 
 
 def _step(decoder: Decoder, operation: Operation, keeps_nan: bool = False) -> Step:
@@ -132,7 +125,7 @@ _CLASSES: dict[str, Operation] = {
 
 
 def _classify(decoder: Decoder) -> Step:
-    return decoder.compute(required(decoder, _CLASSES), DTYPES["pred"], decoder.dtype)
+    return decoder.compute(decoder.required(_CLASSES), DTYPES["pred"], decoder.dtype)
 
 
 _FMA = _rounded(rounding.fused_multiply_add, rounding.fused_multiply_add)

@@ -12,6 +12,7 @@ from workbench.backends.interpreter.decoding import (
     Step,
     Unsupported,
     plain,
+    uses_carry,
 )
 from workbench.backends.interpreter.state import Group
 from workbench.backends.interpreter.values import (
@@ -20,6 +21,7 @@ from workbench.backends.interpreter.values import (
     Value,
     bits_of,
     choose,
+    doubled,
     from_bits,
     unsigned,
 )
@@ -28,14 +30,10 @@ from workbench.ptx.program import Name
 _U32, _U64, _S32, _S64 = DTYPES["u32"], DTYPES["u64"], DTYPES["s32"], DTYPES["s64"]
 
 
-def _doubled(dtype: Dtype) -> Dtype:
-    return np.dtype(f"{dtype.kind}{2 * dtype.itemsize}")
-
-
 def _high_half(a: Value, b: Value) -> Value:
     dtype = a.dtype
     if dtype.itemsize < 8:
-        wide = _doubled(dtype)
+        wide = doubled(dtype)
         return (a.astype(wide) * b.astype(wide) >> bits_of(dtype)).astype(dtype)
     x, y = a.view(_U64), b.view(_U64)
     x_high, x_low, y_high, y_low = x >> 32, x & 0xFFFFFFFF, y >> 32, y & 0xFFFFFFFF
@@ -57,7 +55,7 @@ def _product(decoder: Decoder) -> tuple[Callable[[Value, Value], Value], Dtype]:
 
         return lambda a, b: (low_24(a) * low_24(b) >> shift).astype(dtype), dtype
     if part == "wide":
-        wide = _doubled(dtype)
+        wide = doubled(dtype)
         return lambda a, b: a.astype(wide) * b.astype(wide), wide
     return (_high_half if part == "hi" else operator.mul), dtype
 
@@ -70,7 +68,7 @@ def _multiply(decoder: Decoder) -> Step:
 def _multiply_add(decoder: Decoder) -> Step:
     product, result = _product(decoder)
     dtype = decoder.dtype
-    if _uses_carry(decoder):
+    if uses_carry(decoder.instruction):
         a, b, c = (decoder.reader(operand, dtype) for operand in decoder.operands[1:])
         return _with_carry(decoder, lambda group: (product(a(group), b(group)), c(group)), False)
     return decoder.compute(lambda a, b, c: product(a, b) + c, result, dtype, dtype, result)
@@ -80,7 +78,7 @@ def _add_or_subtract(decoder: Decoder) -> Step:
     subtract = decoder.instruction.opcode.startswith("sub")
     function = operator.sub if subtract else operator.add
     dtype = decoder.dtype
-    if _uses_carry(decoder):
+    if uses_carry(decoder.instruction):
         a, b = (decoder.reader(operand, dtype) for operand in decoder.operands[1:])
         return _with_carry(decoder, lambda group: (a(group), b(group)), subtract)
     if decoder.take("sat"):
@@ -89,10 +87,6 @@ def _add_or_subtract(decoder: Decoder) -> Step:
             lambda a, b: function(a.astype(_S64), b).clip(limits.min, limits.max).astype(dtype)
         )
     return decoder.same_type(function)
-
-
-def _uses_carry(decoder: Decoder) -> bool:
-    return "cc" in decoder.untaken or decoder.instruction.opcode.endswith("c")
 
 
 def _with_carry(

@@ -23,8 +23,7 @@ _ANY_TYPE = (
 
 
 def decode(decoder: Decoder) -> Step:
-    is_float = bool(decoder.types) and decoder.types[-1].startswith("f")
-    arithmetic = floats.DEFINITIONS if is_float else integers.DEFINITIONS
+    arithmetic = floats.DEFINITIONS if decoder.is_float else integers.DEFINITIONS
     opcode = decoder.instruction.opcode
     definition = _ANY_TYPE.get(opcode) or arithmetic.get(opcode)
     if definition is None:

@@ -2,7 +2,6 @@
 
 import math
 import operator
-from collections.abc import Mapping
 from functools import partial
 
 from workbench.backends.interpreter.decoding import Unsupported
@@ -57,13 +56,6 @@ def with_canonical_nan(emitter: Emitter, operation: Operation) -> Operation:
     if emitter.warp.divergence.graph.ignores_nan_bits(emitter.activation, emitter.operands[0]):
         return operation
     return lambda *values: rounding.canonical(operation(*values))
-
-
-def required(emitter: Emitter, table: Mapping[str, Operation]) -> Operation:
-    """The entry that one of the instruction's modifiers must name."""
-    if name := emitter.take(*table):
-        return table[name]
-    raise Unsupported
 
 
 def _emit(emitter: Emitter, operation: Operation, keeps_nan: bool = False) -> None:
@@ -224,5 +216,7 @@ DEFINITIONS: dict[str, Definition] = {
     "lg2": _approximate(_from_libm("log2")),
     "ex2": _approximate(_exp2),
     "tanh": _approximate(_from_libm("tanh")),
-    "testp": lambda emitter: emitter.compute(required(emitter, _CLASSES), BOOL, emitter.dtype),
+    "testp": lambda emitter: emitter.compute(
+        emitter.decoder.required(_CLASSES), BOOL, emitter.dtype
+    ),
 }

@@ -2,22 +2,16 @@
 
 import operator
 
-import numpy as np
-
-from workbench.backends.interpreter.decoding import CARRY, Unsupported
-from workbench.backends.interpreter.values import DTYPES, Dtype, bits_of
+from workbench.backends.interpreter.decoding import CARRY, Unsupported, uses_carry
+from workbench.backends.interpreter.values import DTYPES, Dtype, bits_of, doubled
 from workbench.backends.native.emitting import Definition, Emitter, Operation, bulky, plain
 from workbench.backends.native.ir import F64, S32, S64, U32, U64, Term
 from workbench.ptx.program import Name
 
 
-def _doubled(dtype: Dtype) -> Dtype:
-    return np.dtype(f"{dtype.kind}{2 * dtype.itemsize}")
-
-
 def _high_half(a: Term, b: Term) -> Term:
     if a.width < 64:
-        wide = _doubled(a.dtype)
+        wide = doubled(a.dtype)
         return (a.to(wide) * b.to(wide) >> a.width).to(a.dtype)
     x, y = a.view(U64), b.view(U64)
     x_high, x_low, y_high, y_low = x >> 32, x & 0xFFFFFFFF, y >> 32, y & 0xFFFFFFFF
@@ -39,7 +33,7 @@ def _product(emitter: Emitter) -> tuple[Operation, Dtype]:
 
         return lambda a, b: (low_24(a) * low_24(b) >> shift).to(dtype), dtype
     if part == "wide":
-        wide = _doubled(dtype)
+        wide = doubled(dtype)
         return lambda a, b: a.to(wide) * b.to(wide), wide
     if part != "hi":
         return operator.mul, dtype
@@ -53,7 +47,7 @@ def _multiply(emitter: Emitter) -> None:
 
 def _multiply_add(emitter: Emitter) -> None:
     (product, result), dtype = _product(emitter), emitter.dtype
-    if _uses_carry(emitter):
+    if uses_carry(emitter.instruction):
         a, b, c = (emitter.source(position, dtype) for position in (1, 2, 3))
         _with_carry(emitter, product(a, b), c, subtract=False)
     else:
@@ -63,16 +57,12 @@ def _multiply_add(emitter: Emitter) -> None:
 def _add_or_subtract(emitter: Emitter) -> None:
     subtract, dtype = emitter.instruction.opcode.startswith("sub"), emitter.dtype
     function = operator.sub if subtract else operator.add
-    if _uses_carry(emitter):
+    if uses_carry(emitter.instruction):
         _with_carry(emitter, emitter.source(1, dtype), emitter.source(2, dtype), subtract)
     elif emitter.take("sat"):
         emitter.same_type(lambda a, b: a.intrinsic("ssub.sat" if subtract else "sadd.sat", b))
     else:
         emitter.same_type(function)
-
-
-def _uses_carry(emitter: Emitter) -> bool:
-    return "cc" in emitter.instruction.modifiers or emitter.instruction.opcode.endswith("c")
 
 
 def _with_carry(emitter: Emitter, a: Term, b: Term, subtract: bool) -> None:

@@ -10,8 +10,8 @@ from workbench.backends.interpreter.instructions.movement import (
 from workbench.backends.interpreter.memory import AccessSite
 from workbench.backends.interpreter.values import bits_of, unsigned
 from workbench.backends.native.accesses import WarpAccess
-from workbench.backends.native.emitting import Definition, Emitter, as_predicate
-from workbench.backends.native.ir import U64, Term
+from workbench.backends.native.emitting import Definition, Emitter
+from workbench.backends.native.ir import BOOL, U64, Term
 from workbench.backends.native.layout import SPACE_BITS
 from workbench.ptx.isa import ORDERINGS, MemoryUse
 from workbench.ptx.program import Name, Several, items
@@ -48,7 +48,7 @@ def _is_in_space(emitter: Emitter) -> None:
     emitter.builder.store(warp.state.at("addresses"), emitter.source(1, U64))
     spaces = emitter.builder.number(SPACE_BITS[space])
     lanes = warp.help("lanes_in_spaces", spaces, warp.mask.get())
-    emitter.write(emitter.operands[0], as_predicate(lanes))
+    emitter.write(emitter.operands[0], lanes.view(BOOL))
 
 
 def _load(emitter: Emitter) -> None:

@@ -26,8 +26,7 @@ ANY_TYPE = (
 
 
 def emit(emitter: Emitter) -> None:
-    is_float = bool(emitter.types) and emitter.types[-1].startswith("f")
-    arithmetic = floats.DEFINITIONS if is_float else integers.DEFINITIONS
+    arithmetic = floats.DEFINITIONS if emitter.decoder.is_float else integers.DEFINITIONS
     opcode = emitter.instruction.opcode
     if definition := ANY_TYPE.get(opcode) or arithmetic.get(opcode):
         definition(emitter)
