@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -31,8 +31,10 @@ def torch_defaults(device: str) -> Iterator[None]:
     """A learner's notebook may have changed torch's defaults, which must not change a verdict."""
     dtype = torch.get_default_dtype()
     torch.set_default_dtype(torch.float32)
+    # Choosing a device slows every call of torch.
+    is_default = torch.get_default_device() == torch.device(device)
     try:
-        with torch.device(device), torch.no_grad():
+        with nullcontext() if is_default else torch.device(device), torch.no_grad():
             yield
     finally:
         torch.set_default_dtype(dtype)

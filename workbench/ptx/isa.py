@@ -48,7 +48,7 @@ class MemoryUse:
 def _vector(instruction: Instruction, use: MemoryUse) -> MemoryUse:
     words = next((int(name[1]) for name in instruction.modifiers if name in ("v2", "v4", "v8")), 1)
     word = type_bits(instruction.form) // 8
-    return replace(use, word=word, size=word * words)
+    return MemoryUse(use.kind, use.space, use.base, word, word * words)
 
 
 def bytes_read(copy: Instruction) -> Operand:
@@ -195,11 +195,11 @@ def effects(instruction: Instruction) -> Effects:
 def memory_uses(instruction: Instruction) -> list[MemoryUse]:
     """An instruction that is not in the table is assumed to write to every address it takes."""
     row = effects(instruction)
+    if not (row.memory or row is _UNKNOWN):
+        return []
     bases = [found.base for found in instruction.operands if isinstance(found, Address)]
     if row is _UNKNOWN:
         return [MemoryUse("store", "", base) for base in bases]
-    if not row.memory:
-        return []
     # State spaces are named in the order of the addresses. A trailing mbarrier's is left out.
     names = (modifier.partition("::")[0] for modifier in instruction.modifiers)
     spaces = [name for name in names if name in SPACES] or [""]

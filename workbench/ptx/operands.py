@@ -4,11 +4,13 @@ import math
 import re
 import struct
 from collections.abc import Mapping
+from functools import lru_cache
 
 from workbench.ptx.program import Address, Literal, Name, Operand, PtxVariable, Several
 
 _ITEM = re.compile(r"\{[^}]*\}(?:\s*\|[^,]*)?|\[[^\]]*\]|\([^)]*\)(?!\s*\+)|[^,\s][^,]*")
 _NAME = re.compile(r"(!?)\s*(?:generic\()?([%$A-Za-z_][\w$.]*)\)?(?:\s*(?:\+|(?=-))\s*(\S+))?")
+_REGISTER = re.compile(r"%\w+")
 _INTEGER = re.compile(r"\(?\s*(-?(?:0[xX][0-9a-fA-F]+|0[bB][01]+|\d+))U?\s*\)?")
 _FLOAT_BITS = re.compile(r"0(?:[fF]([0-9a-fA-F]{8})|[dD]([0-9a-fA-F]{16}))")
 _DECIMAL = re.compile(r"-?\d+\.?\d*([eE][+-]?\d+)?")
@@ -19,6 +21,7 @@ _VARIABLE = re.compile(
 )
 
 
+@lru_cache(1024)
 def type_bits(traits: str) -> int:
     """The width of the type named in a declaration."""
     found = re.search(r"\.(?:[bsuf]|bf)(\d+)(x2)?\b", traits)
@@ -32,6 +35,8 @@ def parse_operands(text: str, renamed: Mapping[str, str]) -> tuple[Operand, ...]
 
 
 def _operand(text: str, renamed: Mapping[str, str]) -> Operand:
+    if _REGISTER.fullmatch(text):  # By far the commonest.
+        return Name(renamed.get(text, text))
     if found := _FLOAT_BITS.fullmatch(text):
         digits = found[1] or found[2]
         return Literal(int(digits, 16), 4 * len(digits))

@@ -14,7 +14,7 @@ from workbench.backends.interpreter.values import DTYPES
 from workbench.core.datatypes import Pointer
 from workbench.core.errors import SimulatorLimit
 from workbench.core.sources import SourceFile, excerpt, place
-from workbench.ptx.dataflow import call_parts
+from workbench.ptx.dataflow import call_parts, jump_targets
 from workbench.ptx.isa import CLUSTERS, effects, is_fence, memory_uses
 from workbench.ptx.origins import Slot
 from workbench.ptx.program import Function, Instruction, Name, Operand, Program
@@ -80,7 +80,14 @@ class _Translator:
         self._sizes = {variable.name: variable.size for variable in function.declared}
         self._symbols = {*self._sizes, *program.variables, *program.functions}
         self._labelled: dict[int, BasicBlock] = defaultdict(BasicBlock)
-        self._label_positions = set(function.labels.values())
+        # A -G build is full of labels that nothing jumps to, and of jumps to the next instruction.
+        # Neither ends a block, since each block costs as much as several instructions.
+        self._label_positions = {
+            target
+            for position, found in enumerate(function.instructions)
+            for target in jump_targets(function, found)
+            if not _is_idle_jump(function, position)
+        }
         self._block = BasicBlock()
         self._routine = Routine(function, entry=self._block)
         self._routine.has_fence = any(map(is_fence, function.instructions))
@@ -104,6 +111,9 @@ class _Translator:
         self._routine.acts_on_signals |= purpose.decides
         if position in self._label_positions:
             self._fall_into(self._labelled[position])
+        if _is_idle_jump(self._function, position):
+            self._record(decoder)
+            return
         if instruction.predicate is None:
             self._add_unpredicated(decoder)
             return
@@ -195,6 +205,12 @@ class _Translator:
 
     def _target(self, label: Operand) -> BasicBlock:
         return self._labelled[self._function.labels[_name(label)]]
+
+
+def _is_idle_jump(function: Function, position: int) -> bool:
+    jump = function.instructions[position]
+    is_plain = jump.opcode == "bra" and jump.predicate is None
+    return is_plain and jump_targets(function, jump) == [position + 1]
 
 
 def _external_feature(function: str) -> str:

@@ -79,12 +79,10 @@ class FlowNode:
 
     @cached_property
     def instructions(self) -> list[Instruction]:
-        """Without the one that ends it by going elsewhere."""
-        instructions = self.block.instructions
+        """Without its jumps, and a call that ends it."""
+        instructions = self.block.instructions[: -1 if self.block.call else None]
         jumps = ("branch", "indexed branch", "return", "exit")
-        if instructions and (self.block.call or effects(instructions[-1]).control in jumps):
-            return instructions[:-1]
-        return instructions
+        return [found for found in instructions if effects(found).control not in jumps]
 
     @cached_property
     def live_in(self) -> frozenset[Register]:
