@@ -26,6 +26,7 @@ if _TYPE_CHECKING:
     from workbench.measure.checking import check
     from workbench.ops.fusion import fuse
     from workbench.ops.reduction import Reduction, reduce
+    from workbench.runtime.debugging import debug
     from workbench.runtime.inspection import inspect
     from workbench.runtime.kernel import Kernel
     from workbench.runtime.overrides import options
@@ -53,6 +54,7 @@ __all__ = [
     "clear_cache",
     "compare",
     "compile",
+    "debug",
     "device",
     "explore",
     "from_cupy",
@@ -75,6 +77,7 @@ _HOMES = {
     "measure.checking": ("check",),
     "ops.fusion": ("fuse",),
     "ops.reduction": ("Reduction", "reduce"),
+    "runtime.debugging": ("debug",),
     "runtime.inspection": ("inspect",),
     "runtime.kernel": ("Kernel",),
     "frontends.cuda.module": ("Module", "compile"),

@@ -1,7 +1,8 @@
 """Offsets that DWARF gives as expressions."""
 
 from workbench.core.datatypes import Opaque
-from workbench.ptx.debug_info import DebugInfo, debug_sections
+from workbench.ptx.debug_info import DebugInfo
+from workbench.ptx.dwarf import debug_sections
 from workbench.toolkit.nvrtc import MAIN_PATH, run_nvrtc
 
 SOURCE = """struct Base { char padding[300]; int a; };

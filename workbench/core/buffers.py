@@ -1,7 +1,7 @@
 """One description for the memory behind a torch tensor, a NumPy array or a CuPy array."""
 
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import SimpleNamespace
@@ -91,6 +91,21 @@ def buffers_in(packed: Packed) -> list[tuple[Reference, Buffer]]:
         else:
             found.extend(buffers_in(reference.target))
     return found
+
+
+def joined(spans: Iterable[range]) -> list[range]:
+    """In order, with those that overlap made one."""
+    found: list[range] = []
+    for span in sorted(filter(None, spans), key=lambda span: span.start):
+        if found and span.start < found[-1].stop:
+            found[-1] = range(found[-1].start, max(found[-1].stop, span.stop))
+        else:
+            found.append(span)
+    return found
+
+
+def spans_of(buffers: Iterable[Buffer]) -> list[range]:
+    return joined(range(buffer.address, buffer.address + buffer.nbytes) for buffer in buffers)
 
 
 def unwritten_words(data: HostBytes) -> np.ndarray[Any, np.dtype[np.bool_]]:

@@ -1,7 +1,8 @@
 """What a launch did wrong, in the learner's terms."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from workbench.core.accesses import RacingAccess
 from workbench.core.defects import Defect, Kind, Race, Severity
@@ -34,6 +35,13 @@ class Finding:
     defect: Defect | None = field(default=None, compare=False, repr=False)
     summary: str = field(default="", compare=False, repr=False)
     element: str = field(default="", compare=False, repr=False)
+    opener: Callable[["Finding"], Any] | None = field(default=None, compare=False, repr=False)
+
+    def debug(self) -> Any:
+        """The debugger, at this thread and line."""
+        if self.opener is None:
+            raise ValueError("This finding has no launch to step. Use wb.debug(function, ...).")
+        return self.opener(self)
 
     @property
     def accesses(self) -> tuple[RacingAccess, ...]:

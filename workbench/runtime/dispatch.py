@@ -11,7 +11,7 @@ from workbench.core.errors import KernelFault
 from workbench.core.interrupts import interruptible
 from workbench.runtime.arguments import Arguments
 from workbench.runtime.entry import Entry
-from workbench.runtime.launch import launch, target_of
+from workbench.runtime.launch import kept_late, launch, target_of
 from workbench.runtime.launch_options import Mode
 from workbench.runtime.overrides import OVERRIDES, Recorder
 from workbench.runtime.records import LaunchRecord, has_errors, has_timed_out
@@ -27,6 +27,16 @@ def call(entry: Entry, shape: LaunchShape, values: tuple[Any, ...], *, raw: bool
         and not (target := target_of(entry, arguments, options)).is_simulated
     ):
         entry.fast_path.prepare(entry.loaded(target), values, raw=options.mode is Mode.RAW)
+
+
+def keep_for_debugging(
+    fault: KernelFault, entry: Entry, shape: LaunchShape, values: tuple[Any, ...]
+) -> None:
+    """For a fault on the fast path. One with no thread has broken the GPU, memory and all."""
+    if all(found.thread for found in fault.findings):
+        arguments = entry.convention.bind(entry.signature, values)
+        options = OVERRIDES.get().launch_options(raw=False)
+        fault.findings[:] = kept_late(fault.findings, entry, shape, arguments, options)
 
 
 @interruptible()

@@ -107,6 +107,23 @@ def report_on(
 ) -> Report:
     """As `inspect`, on the arguments themselves, and printing nothing."""
     recorder = Recorder(Analyses(counts=True, traces=True, is_thorough=True), raises=False)
+    outputs = call_recorded(recorder, function, arguments, named)
+    return Report(
+        findings=one_for_each_bug(launch.findings for launch in recorder.launches),
+        notes=list(dict.fromkeys(note for launch in recorder.launches for note in launch.notes)),
+        counters=sum((launch.counters or Counters() for launch in recorder.launches), Counters()),
+        launches=recorder.launches,
+        outputs=outputs,
+    )
+
+
+def call_recorded(
+    recorder: Recorder,
+    function: Callable[..., Any],
+    arguments: tuple[Any, ...],
+    named: dict[str, Any],
+) -> Any:
+    """Simulates every launch. Gives what the function returns, or else its arguments."""
     try:
         with overriding(forced=Mode.SIMULATED, recorder=recorder):
             returned = function(*arguments, **named)
@@ -118,10 +135,4 @@ def report_on(
         returned = None
     finally:
         recorder.restore_variables()
-    return Report(
-        findings=one_for_each_bug(launch.findings for launch in recorder.launches),
-        notes=list(dict.fromkeys(note for launch in recorder.launches for note in launch.notes)),
-        counters=sum((launch.counters or Counters() for launch in recorder.launches), Counters()),
-        launches=recorder.launches,
-        outputs=(*arguments, *named.values()) if returned is None else returned,
-    )
+    return (*arguments, *named.values()) if returned is None else returned

@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any, NoReturn
 
 from workbench.core.devices import LaunchShape, Occupancy, occupancy
-from workbench.core.errors import LaunchError, UsageError
-from workbench.runtime.dispatch import call
+from workbench.core.errors import KernelFault, LaunchError, UsageError
+from workbench.runtime.dispatch import call, keep_for_debugging
 from workbench.runtime.entry import Entry
 from workbench.runtime.family import Family
 from workbench.runtime.fastpath import packed_shape
@@ -49,9 +49,14 @@ class Launch:
         family = self._family
         family.status.note_launch(family.name)
         entry = family.only or family.select(arguments)
-        if overrides.forced or not entry.fast_path.run_guarded(
-            self._shape, self._packed, arguments, overrides.timeout
-        ):
+        try:
+            has_run = not overrides.forced and entry.fast_path.run_guarded(
+                self._shape, self._packed, arguments, overrides.timeout
+            )
+        except KernelFault as fault:
+            keep_for_debugging(fault, entry, self._shape, arguments)
+            raise
+        if not has_run:
             call(entry, self._shape, arguments, raw=False)
 
     def raw(self, *arguments: Any, **named: Any) -> None:

@@ -1,7 +1,9 @@
 """The general route of every launch: from cells, ops, optimizers, CuPy and host code."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from workbench.core.buffers import Buffer
 from workbench.core.devices import LaunchShape
 from workbench.core.explanations.findings import findings_of
 from workbench.core.explanations.scene import Scene
@@ -9,13 +11,15 @@ from workbench.core.findings import Finding
 from workbench.core.interrupts import Interrupted, interruptible
 from workbench.core.tallies import Tally
 from workbench.core.target import Target
+from workbench.debugger.keeper import Keeper
 from workbench.runtime.arguments import Arguments
 from workbench.runtime.entry import Entry
+from workbench.runtime.keeping import KEPT_FOR_A_FINDING, Keeping, with_debugger
 from workbench.runtime.launch_options import LaunchOptions, Mode
 from workbench.runtime.memory_limits import require_frames_fit
 from workbench.runtime.records import LaunchRecord, Outcome
 from workbench.runtime.shapes import require_fit, require_resident
-from workbench.runtime.simulation import simulate
+from workbench.runtime.simulation import job_of, simulate
 from workbench.toolkit.resources import MAX_LOCAL_BYTES
 
 
@@ -32,7 +36,7 @@ def launch(
     """
     try:
         repeated = None
-        if arguments.repeats and not arguments.device.is_gpu:
+        if arguments.repeats and not (arguments.device.is_gpu or options.keeper):
             if entry.compiled.variables.symbols:
                 entry.bring_variables(target_of(entry, arguments, options))
             repeated = arguments.repeats.run(shape, arguments.packed, options)
@@ -42,7 +46,32 @@ def launch(
         raise
     if not tallies:
         return record
-    return replace(record, findings=tuple(_worded(tallies, entry, shape, arguments, options)))
+    findings = _worded(tallies, entry, shape, arguments, options)
+    if record.kept:
+        return replace(record, findings=with_debugger(findings, record.kept), kept=None)
+    return replace(record, findings=kept_late(findings, entry, record.shape, arguments, options))
+
+
+def kept_late(
+    findings: Sequence[Finding],
+    entry: Entry,
+    shape: LaunchShape,
+    arguments: Arguments,
+    options: LaunchOptions,
+) -> tuple[Finding, ...]:
+    """The same findings, able to open the debugger on the memory that their launch left."""
+    kept = None
+    if not options.keeper and any(found.severity == "error" for found in findings):
+        kept = _keeping(Keeper(KEPT_FOR_A_FINDING), entry, shape, arguments, options).late()
+    return with_debugger(findings, kept)
+
+
+def _keeping(
+    keeper: Keeper, entry: Entry, shape: LaunchShape, arguments: Arguments, options: LaunchOptions
+) -> Keeping:
+    target = target_of(entry, arguments, options)
+    job = job_of(entry, target, shape, arguments, options, Buffer.host_bytes)
+    return Keeping(keeper, entry, target, job, arguments)
 
 
 @interruptible()
@@ -59,7 +88,14 @@ def _run(entry: Entry, shape: LaunchShape, arguments: Arguments, options: Launch
         require_resident(entry.name, shape, target.card, entry.resources(target))
     entry.bring_variables(target)
     run = simulate if target.is_simulated else _run_on_gpu
-    return run(entry, target, shape, arguments, options)
+    keeping = options.keeper and _keeping(options.keeper, entry, shape, arguments, options)
+    if not (keeping and (kept := keeping.start())):
+        return run(entry, target, shape, arguments, options)
+    try:
+        record, tallies = run(entry, target, shape, arguments, options)
+    finally:
+        keeping.finish(kept)
+    return replace(record, kept=kept), tallies
 
 
 def _worded(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from workbench.core.dialects import PYTHON, Caller
+from workbench.debugger.keeper import Keeper
 
 DEFAULT_TIMEOUT = 10.0
 
@@ -36,6 +37,7 @@ class LaunchOptions:
     With `checks_all` every block is interpreted, and with `is_patient` a loop that is sure to end
     may take any time. A kernel that `is_trusted` is the library's own, and has no races to find.
     A launch that `is_repeatable` leads to a verdict, which must not depend on the order of blocks.
+    A `keeper` keeps it for the debugger.
     """
 
     mode: Mode
@@ -47,3 +49,4 @@ class LaunchOptions:
     is_patient: bool = False
     is_trusted: bool = False
     is_repeatable: bool = False
+    keeper: Keeper | None = None

@@ -6,7 +6,8 @@ from workbench.core.signatures import Signature
 from workbench.core.target import Target
 from workbench.ptx.code import DeviceCode
 from workbench.ptx.dataflow import reachable
-from workbench.ptx.debug_info import DebugInfo, debug_sections
+from workbench.ptx.debug_info import DebugInfo
+from workbench.ptx.dwarf import debug_sections
 from workbench.ptx.mangling import stable_symbol, variable_name
 from workbench.ptx.parser import parse
 from workbench.ptx.program import Function

@@ -17,6 +17,7 @@ from workbench.core.dialects import PYTHON, Caller
 from workbench.core.errors import UsageError
 from workbench.core.target import Card, PublishedCard
 from workbench.core.wording import describe
+from workbench.debugger.keeper import Keeper
 from workbench.runtime.launch_options import DEFAULT_TIMEOUT, Analyses, LaunchOptions, Mode
 from workbench.runtime.records import LaunchRecord
 from workbench.runtime.variables import VariableStore
@@ -51,6 +52,7 @@ class Overrides:
     is_timeout_chosen: bool = False
     step_limit: int | None = None
     checks_all: bool = False
+    keeper: Keeper | None = None
 
     def launch_options(
         self, raw: bool, caller: Caller = PYTHON, is_trusted: bool = False
@@ -68,6 +70,7 @@ class Overrides:
             checks_all=self.checks_all,
             is_patient=self.checks_all and not self.is_timeout_chosen,
             is_trusted=is_trusted,
+            keeper=self.keeper,
             is_repeatable=self.recorder is not None and bool(self.forced),
         )
 

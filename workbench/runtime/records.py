@@ -8,6 +8,7 @@ from workbench.analysis.trace import Trace
 from workbench.core.devices import LaunchShape
 from workbench.core.findings import Finding, Index3
 from workbench.core.tallies import Tally
+from workbench.debugger.launches import KeptLaunch
 
 SIMULATOR = "simulator"
 
@@ -30,7 +31,7 @@ class Effort:
 class LaunchRecord:
     """One launch. `ran_on` is "simulator" or the GPU's name.
 
-    `shape`, `notes`, `lacked_guard`, `is_sampled`, `trace` and `effort` are internal.
+    `shape`, `notes`, `lacked_guard`, `is_sampled`, `trace`, `effort` and `kept` are internal.
     """
 
     kernel: str
@@ -44,6 +45,7 @@ class LaunchRecord:
     counters: Counters | None = None
     trace: Trace | None = None
     effort: Effort = Effort()
+    kept: KeptLaunch | None = None
 
     @property
     def grid(self) -> Index3:

@@ -10,6 +10,7 @@ from workbench.analysis.counting import CountingObserver, WorkObserver
 from workbench.analysis.examination import Examined, examine, examine_unoptimised, examine_within
 from workbench.analysis.footprints import Footprint, find_footprint
 from workbench.analysis.matrix_uses import MatrixObserver
+from workbench.analysis.reruns import rewound
 from workbench.analysis.sampling import Sample, examine_sample
 from workbench.analysis.trace import TraceObserver
 from workbench.backends.gpu.mirror import mirrored
@@ -23,12 +24,15 @@ from workbench.core.devices import WARP_SIZE, LaunchShape
 from workbench.core.errors import CompileError, SimulatorLimit
 from workbench.core.tallies import Tally
 from workbench.core.target import Target
+from workbench.debugger.keeper import Keeper
+from workbench.debugger.launches import KeptLaunch
 from workbench.ptx.code import DeviceCode
 from workbench.runtime import async_check
 from workbench.runtime.arguments import Arguments
 from workbench.runtime.backend_choice import SMALL_LAUNCH, Route, sample_budget
 from workbench.runtime.compiled_module import CompiledModule
 from workbench.runtime.entry import Entry
+from workbench.runtime.keeping import KEPT_FOR_A_FINDING, Keeping
 from workbench.runtime.launch_options import LaunchOptions, Mode
 from workbench.runtime.records import SIMULATOR, Effort, LaunchRecord, Outcome
 from workbench.runtime.repeats import Repeat
@@ -38,7 +42,7 @@ _MOST_THREAD_INSTRUCTIONS_REPEATED = 8_000_000
 _MOST_STEPS_REPEATED = 20_000
 
 
-def _job(
+def job_of(
     entry: Entry,
     target: Target,
     shape: LaunchShape,
@@ -66,7 +70,7 @@ def footprint(entry: Entry, shape: LaunchShape, arguments: Arguments, budget: in
     """The launch is not made. Raises LaunchError if the simulator cannot run it."""
     target = entry.target(arguments.device, simulates=True)
     entry.bring_variables(target)
-    job_with = partial(_job, entry, target, shape, arguments, LaunchOptions(Mode.SIMULATED))
+    job_with = partial(job_of, entry, target, shape, arguments, LaunchOptions(Mode.SIMULATED))
     image = entry.compiled.simulated(entry.code(target))
     if not target.device.is_gpu:
         return find_footprint(image, job_with(Buffer.host_bytes), budget)
@@ -77,11 +81,12 @@ def footprint(entry: Entry, shape: LaunchShape, arguments: Arguments, budget: in
 def simulate(
     entry: Entry, target: Target, shape: LaunchShape, arguments: Arguments, options: LaunchOptions
 ) -> Outcome:
-    job_with = partial(_job, entry, target, shape, arguments, options)
+    job_with = partial(job_of, entry, target, shape, arguments, options)
     if target.device.is_gpu:  # Beside a GPU, the simulator is only there for its checks.
         with mirrored(arguments.buffers, target.device.number) as host_bytes:
-            return _Simulation(entry, target, job_with(host_bytes), options).run(Route.INTERPRET)
-    simulation = _Simulation(entry, target, job_with(Buffer.host_bytes), options)
+            simulation = _Simulation(entry, target, job_with(host_bytes), arguments, options)
+            return simulation.run(Route.TRY if options.keeper else Route.INTERPRET)
+    simulation = _Simulation(entry, target, job_with(Buffer.host_bytes), arguments, options)
     runs = entry.history.runs_like(shape, arguments)
     route = entry.history.route(runs, arguments, options)
     record, tallies = simulation.run(route)
@@ -95,8 +100,14 @@ def simulate(
 
 class _Simulation:
     def __init__(
-        self, entry: Entry, target: Target, job: SimulationJob, options: LaunchOptions
+        self,
+        entry: Entry,
+        target: Target,
+        job: SimulationJob,
+        arguments: Arguments,
+        options: LaunchOptions,
     ) -> None:
+        self._arguments = arguments
         self._entry, self._target, code = entry, target, entry.code(target)
         self._compiled, self._code, self._job, self._options = entry.compiled, code, job, options
         self._name, self._language = entry.name, entry.compiled.language
@@ -179,7 +190,22 @@ class _Simulation:
                     f"the optimiser erases would be missed: {str(reason).splitlines()[0]}"
                 )
         effort = replace(effort, steps=first.steps, work=first.work)
-        return self._record(printed=first.printed, notes=tuple(notes), effort=effort), tallies
+        kept = self._keep(first, tallies) if tallies else None
+        record = self._record(printed=first.printed, notes=tuple(notes), effort=effort, kept=kept)
+        return record, tallies
+
+    def _keep(self, first: Examined, tallies: list[Tally]) -> KeptLaunch | None:
+        """An ordinary call only prints its warnings, so nothing could open those."""
+        has_errors = any(tally.defect.severity == "error" for tally in tallies)
+        if self._options.keeper or not (has_errors or self._options.analyses.is_thorough):
+            return None
+        keeper, launch = Keeper(KEPT_FOR_A_FINDING), (self._entry, self._target, self._job)
+        keeping = Keeping(keeper, *launch, self._arguments, is_mirrored=True)
+        with rewound(first.journal):
+            kept = keeping.start()
+        if kept:
+            keeping.finish(kept)
+        return kept
 
     def _run_natively(self, samples: bool) -> Outcome:
         """With `samples`, the first and last blocks are interpreted beforehand, and undone."""

@@ -12,7 +12,8 @@ from workbench.core.sources import SourceFile
 from workbench.frontends.cuda.builds import Build
 from workbench.frontends.cuda.flags import Flags
 from workbench.frontends.cuda.unit import prepare
-from workbench.ptx.debug_info import DebugInfo, debug_sections
+from workbench.ptx.debug_info import DebugInfo
+from workbench.ptx.dwarf import debug_sections
 from workbench.ptx.mangling import plain_parameter_types
 from workbench.toolkit.nvrtc import MAIN_PATH, run_nvrtc
 

@@ -7,19 +7,13 @@ import numpy as np
 
 from workbench.backends.gpu import driver
 from workbench.backends.gpu.driver import call
-from workbench.core.buffers import Buffer, HostBytes
+from workbench.core.buffers import Buffer, HostBytes, spans_of
 
 
 @contextmanager
 def mirrored(buffers: Sequence[Buffer], gpu: int) -> Iterator[Callable[[Buffer], HostBytes]]:
     """Copies in, and back afterwards. Buffers that overlap on the GPU overlap here too."""
-    spans: list[list[int]] = []
-    for start, end in sorted((b.address, b.address + b.nbytes) for b in buffers if b.nbytes):
-        if spans and start < spans[-1][1]:
-            spans[-1][1] = max(spans[-1][1], end)
-        else:
-            spans.append([start, end])
-    copies = {start: np.empty(end - start, np.uint8) for start, end in spans}
+    copies = {span.start: np.empty(len(span), np.uint8) for span in spans_of(buffers)}
 
     def host_bytes(buffer: Buffer) -> HostBytes:
         start = max(start for start in copies if start <= buffer.address)

@@ -112,9 +112,17 @@ class DecodedKernel:
 
 class SimulatedImage:
     def __init__(
-        self, program: Program, sources: Mapping[str, SourceFile], heap: Heap | None = None
+        self,
+        program: Program,
+        sources: Mapping[str, SourceFile],
+        heap: Heap | None = None,
+        is_stepped: bool = False,
     ) -> None:
-        """Builds of one source share a `heap`, so that their kernels can pass pointers."""
+        """Builds of one source share a `heap`, so that their kernels can pass pointers.
+
+        With `is_stepped`, observers are told of every instruction.
+        """
+        self._is_stepped = is_stepped
         self._program = replace(program, variables=program.variables | _RESERVED)
         self.heap = heap or Heap()
         self._sources = sources
@@ -251,7 +259,9 @@ class SimulatedImage:
     def _routine(self, name: str, slots: Mapping[Slot, Pointer] | None = None) -> Routine:
         if name not in self._routines:
             function = self._program.functions[name]
-            self._routines[name] = translate(function, self._program, self._sources, slots)
+            self._routines[name] = translate(
+                function, self._program, self._sources, slots, self._is_stepped
+            )
         return self._routines[name]
 
     def decode(self, signature: Signature) -> DecodedKernel:

@@ -347,6 +347,12 @@ class InstructionObserver:
     # Reporting accesses is much of what a one-thread loop costs, so it is done only on request.
     wants_accesses = False
 
+    def on_attempt(self, group: Group, instruction: Instruction) -> None:
+        """In a stepped image, lanes come to an instruction that may stop them or make them wait."""
+
+    def on_executed(self, group: Group, instruction: Instruction) -> None:
+        """In a stepped image, lanes have run an instruction, or are about to take its jump."""
+
     def on_access(self, access: Access) -> None:
         """An access is in bounds and about to happen."""
 
@@ -364,6 +370,9 @@ class InstructionObserver:
 
     def on_warp_exchange(self, group: Group, members: Value) -> None:
         """Lanes shuffle, vote or match, each with the lanes in its mask."""
+
+    def on_shuffle(self, group: Group, sources: Value) -> None:
+        """Each lane takes the value of this lane of its warp."""
 
     def on_tile_move(self, group: Group) -> None:
         """Whole warps are about to load or store a matrix, or have just done so."""

@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from functools import partial
 
 from workbench.backends.interpreter.costs import with_local_memory
 from workbench.backends.interpreter.decoding import Decoder, Step, Unsupported
 from workbench.backends.interpreter.flow import BasicBlock, Call, Routine, arrange
 from workbench.backends.interpreter.instructions import library
 from workbench.backends.interpreter.instructions.table import decode
+from workbench.backends.interpreter.state import Group
 from workbench.backends.interpreter.undefined_reads import RegisterWatch
 from workbench.backends.interpreter.values import DTYPES
 from workbench.core.datatypes import Pointer
@@ -28,13 +30,17 @@ def translate(
     program: Program,
     sources: Mapping[str, SourceFile],
     slots: Mapping[Slot, Pointer] | None,
+    is_stepped: bool = False,
 ) -> Routine:
-    """`slots` is None unless the function is a kernel."""
+    """`slots` is None unless the function is a kernel.
+
+    With `is_stepped`, observers are told of every instruction, which is several times as slow.
+    """
     purposes = find_purposes(function, slots or {})
 
     def attempt(unset: Collection[str]) -> Routine:
         watch = RegisterWatch(function, unset)
-        translator = _Translator(function, program, slots is not None, watch)
+        translator = _Translator(function, program, slots is not None, watch, is_stepped)
         for position, instruction in enumerate(function.instructions):
             try:
                 translator.add(position, instruction, purposes.get(position, Purpose()))
@@ -71,8 +77,14 @@ def limit_at(
 
 class _Translator:
     def __init__(
-        self, function: Function, program: Program, is_kernel: bool, watch: RegisterWatch
+        self,
+        function: Function,
+        program: Program,
+        is_kernel: bool,
+        watch: RegisterWatch,
+        is_stepped: bool,
     ) -> None:
+        self._is_stepped = is_stepped
         self._watch = watch
         self._function = function
         self._program = program
@@ -162,6 +174,8 @@ class _Translator:
         self._block = BasicBlock()
 
     def _add_step(self, decoder: Decoder, step: Step) -> None:
+        if self._is_stepped:  # Ahead of any wait, which a thread may never get past.
+            self._block.steps.append(partial(_tell_attempt, decoder.instruction))
         if decoder.rendezvous:
             self._fall_into(BasicBlock(rendezvous=decoder.rendezvous))
         self._block.steps += [*self._watch.check(decoder), step, *self._watch.update(decoder)]
@@ -196,6 +210,8 @@ class _Translator:
         block = self._block
         if counted:
             block.instructions.append(decoder.instruction)
+            if self._is_stepped:
+                block.steps.append(partial(_tell_executed, decoder.instruction))
         block.reads |= decoder.reads - block.writes
         block.writes |= decoder.writes
 
@@ -205,6 +221,16 @@ class _Translator:
 
     def _target(self, label: Operand) -> BasicBlock:
         return self._labelled[self._function.labels[_name(label)]]
+
+
+def _tell_attempt(instruction: Instruction, group: Group) -> None:
+    for observer in group.batch.observers:
+        observer.on_attempt(group, instruction)
+
+
+def _tell_executed(instruction: Instruction, group: Group) -> None:
+    for observer in group.batch.observers:
+        observer.on_executed(group, instruction)
 
 
 def _is_idle_jump(function: Function, position: int) -> bool:

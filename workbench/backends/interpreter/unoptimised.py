@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from workbench.core.datatypes import CType, Struct, element_and_shape
 from workbench.core.sources import SourceFile
-from workbench.ptx.debug_info import DebugInfo, debug_sections
+from workbench.ptx.debug_info import DebugInfo
+from workbench.ptx.dwarf import debug_sections
 from workbench.ptx.mangling import stable_symbol
 from workbench.ptx.parser import parse
 from workbench.ptx.program import (
@@ -34,6 +35,11 @@ def parse_unoptimised(ptx: str, sources: Mapping[str, SourceFile]) -> Program:
     return program
 
 
+def own_array_name(label: str, offset: int) -> str:
+    """The PTX variable that is made for a local variable at this offset in its frame."""
+    return f"{label} at {offset}"
+
+
 def _split_frame(function: Function, declared: list[tuple[int, str, CType]]) -> None:
     arrays = {}
     for offset, label, ctype in declared:
@@ -41,7 +47,7 @@ def _split_frame(function: Function, declared: list[tuple[int, str, CType]]) -> 
         # Variables of an inlined function or another scope may share a place.
         is_alone = sum(other == offset for other, _, _ in declared) == 1
         if label and ctype.size and is_alone:
-            name = f"{label} at {offset}"
+            name = own_array_name(label, offset)
             arrays[offset] = PtxVariable(
                 name,
                 "local",

@@ -15,7 +15,8 @@ from workbench.frontends.cuda.newer_cards import FailedBuild, explain, suspects_
 from workbench.frontends.cuda.passes import Compilation, PassSettings
 from workbench.frontends.cuda.unit import Unit
 from workbench.ptx.code import KERNEL, VARIABLE, DeviceCode
-from workbench.ptx.debug_info import DebugInfo, debug_sections
+from workbench.ptx.debug_info import DebugInfo
+from workbench.ptx.dwarf import debug_sections
 from workbench.ptx.mangling import plain_parameter_types, qualified_name, stable_symbol
 from workbench.toolkit.jobs import NvrtcFailure
 from workbench.toolkit.nvrtc import Output

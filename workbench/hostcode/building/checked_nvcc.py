@@ -31,7 +31,8 @@ from workbench.hostcode.building.options import BuildOptions
 from workbench.hostcode.building.texts import Texts, implied_cuda_headers
 from workbench.hostcode.building.toolchain import HOST_FOLDER
 from workbench.ptx.code import KERNEL
-from workbench.ptx.debug_info import DebugInfo, debug_sections
+from workbench.ptx.debug_info import DebugInfo
+from workbench.ptx.dwarf import debug_sections
 from workbench.ptx.mangling import is_library_kernel, qualified_name, stable_symbol
 from workbench.ptx.pruning import with_only_kernels
 from workbench.toolkit.discovery import find_toolkit

@@ -148,6 +148,8 @@ def _shuffle(decoder: Decoder) -> Step:
             defect = InactiveSourceLane(int(pick(source, np.argmax(idle))))
             undefined = choose(idle, poison(32), value)
             value = group.read_undefined(defect, decoder.instruction, idle, undefined)
+        for observer in group.batch.observers:
+            observer.on_shuffle(group, source)
         write(group, value)
         write_flag(group, in_range)
 

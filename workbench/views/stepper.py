@@ -1,0 +1,4 @@
+from typing import Any
+
+
+def show_stepper(debugger: Any) -> None: ...
