@@ -19,6 +19,7 @@ ON_THE_CPU = (
     "small_work",
     "exercise_checks",
     "class_sizes",
+    "wrong_values",
 )
 ON_A_GPU = (
     "guard_cost",

@@ -23,6 +23,7 @@ from workbench.ptx.isa import is_fence, memory_uses, results, sources
 from workbench.ptx.mangling import stable_symbol
 from workbench.ptx.program import Instruction
 from workbench.ptx.scopes import SourceFunction, source_functions
+from workbench.ptx.thread_indices import ThreadIndex, thread_indices
 
 
 class DebugBuild:
@@ -36,6 +37,17 @@ class DebugBuild:
     @cached_property
     def functions(self) -> dict[str, list[SourceFunction]]:
         return source_functions(self._ptx, self._program, self._paths)
+
+    @cached_property
+    def thread_indices(self) -> dict[Instruction, ThreadIndex]:
+        """Those of kernels themselves, by the instruction that sets each."""
+        functions = self._program.functions
+        return {
+            found.instruction: found
+            for name, (source, *_) in self.functions.items()
+            if ".entry" in functions[name].heading
+            for found in thread_indices(functions[name], source)
+        }
 
     @cached_property
     def positions(self) -> dict[Instruction, int]:

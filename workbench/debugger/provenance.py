@@ -86,13 +86,17 @@ def _listed(origins: dict[str, Origin]) -> list[str]:
 
 
 def some_elements(label: Callable[[int], str], indices: Value) -> str:
-    """As `x[0], x[4], x[8], ..., x[60] (16 elements)`. The dots stand only for an even spacing."""
+    """As `x[0] to x[7]`, or `x[0], x[4], x[8], ..., x[60]`, with their number."""
     names = [label(int(index)) for index in indices[:_MOST_LISTED]]
     if len(indices) <= _MOST_LISTED:
         return listing(names)
-    if len(np.unique(np.diff(indices))) == 1:
-        return f"{', '.join(names[:3])}, ..., {label(int(indices[-1]))} ({len(indices):,} elements)"
-    return f"{', '.join(names)} and {len(indices) - _MOST_LISTED:,} more"
+    gaps, end = (
+        np.unique(np.diff(indices)),
+        f"{label(int(indices[-1]))} ({len(indices):,} elements)",
+    )
+    if len(gaps) > 1:
+        return f"{', '.join(names[:-1])} and {len(indices) - _MOST_LISTED + 1:,} more"
+    return f"{names[0]} to {end}" if gaps[0] == 1 else f"{', '.join(names[:3])}, ..., {end}"
 
 
 def by_name(origins: Iterable[Origin], number_of: Callable[[Origin], int]) -> dict[str, Origin]:

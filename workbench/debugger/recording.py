@@ -22,9 +22,12 @@ from workbench.debugger.arrays import Bank, LastingMemory, NamedArray, shared_ar
 from workbench.debugger.launches import KeptLaunch, Replay
 from workbench.ptx.program import Function, Instruction, Name
 from workbench.ptx.scopes import SourceVariable
+from workbench.ptx.thread_indices import ThreadIndex
 
 MOST_EVENTS = 300_000
 MOST_BYTES = 256 << 20
+# A launch of more threads than this would soon fill a log.
+MOST_IN_WHOLE = 1 << 17
 _EVENT_BYTES, _TRANSFER_BYTES = 100, 400
 
 
@@ -46,9 +49,9 @@ class Cohort:
     def size(self) -> int:
         return len(self.blocks) * self.width
 
-    def thread(self, lane: int) -> int:
-        """A lane's number in the whole launch."""
-        return self.blocks[lane // self.width] * self.width + lane % self.width
+    def threads(self, lanes: Value) -> Value:
+        """Each lane's number in the whole launch."""
+        return np.asarray(self.blocks)[lanes // self.width] * self.width + lanes % self.width
 
     def warps(self, lanes: Lanes) -> Value:
         """The first lane of each one's warp."""
@@ -131,12 +134,14 @@ class Log:
     """With `is_cut`, the events stop short of the launch's end.
 
     With `has_gaps`, lanes shuffled with others in another branch, which events cannot express.
-    `regions` are what the addresses of this run pointed to.
+    `regions` are what the addresses of this run pointed to. A log of a whole launch has the values
+    of its `thread_indices`, with -1 for a thread that never set one.
     """
 
     launch: KeptLaunch
     events: list[Executed] = field(default_factory=list)
     regions: list[Region] = field(default_factory=list)
+    thread_indices: dict[ThreadIndex, Value] = field(default_factory=dict)
     nbytes: int = 0
     is_cut: bool = False
     has_gaps: bool = False
@@ -155,9 +160,12 @@ class Logger(Observer):
         self._transfers: list[tuple[Region, Transfer]] = []
         self._choice: Value = None
         self._lanes: Value = None
+        self._indices: dict[Instruction, ThreadIndex] = {}
 
     def record(self, blocks: Sequence[int], timeout: float = math.inf) -> Log:
         """The log's limits end an endless loop, unless it is in blocks that are not recorded."""
+        if len(blocks) == self._launch.shape.blocks and self._launch.shape.threads <= MOST_IN_WHOLE:
+            self._indices = self._launch.build.thread_indices
         self._replay.run(self._launch.build.image, self, blocks, timeout)
         return self.log
 
@@ -206,6 +214,13 @@ class Logger(Observer):
         event = Executed(self._frame(group.frame), instruction, group.lanes, choice=self._choice)
         if instruction.opcode == "selp" and isinstance(flag := instruction.operands[3], Name):
             event.choice = spread(group[flag.text] != flag.negated, group.count)
+        if index := self._indices.get(instruction):
+            unset = np.full(self._launch.shape.threads, -1)
+            values, set_now = (
+                self.log.thread_indices.setdefault(index, unset),
+                group[index.register],
+            )
+            values[self._cohort.threads(group.lanes)] = set_now.view(f"i{set_now.itemsize}")
         self._add(group, event, self._transfers)
         self._transfers, self._choice = [], None
 

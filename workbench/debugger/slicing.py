@@ -28,12 +28,20 @@ class Depth(IntEnum):
 
 
 class SliceEvent(NamedTuple):
-    """The `lanes` of an event that are in the slice. For memory, `places` are their first bytes."""
+    """The `lanes` of an event that are in the slice. Each touches `size` bytes at its place."""
 
     event: Executed
     lanes: Lanes
     transfer: Transfer | None
     places: Value
+    size: int = 0
+
+    @property
+    def is_exchange(self) -> bool:
+        """Whether it reads an array or shuffles: where an index decides which value goes on."""
+        if self.transfer:
+            return self.transfer.kind != "store" and self.transfer.array is not None
+        return self.event.instruction.opcode == "shfl"
 
 
 class Origin(NamedTuple):
@@ -67,7 +75,7 @@ class Slice:
         if not self.events:
             return None
         cohort = self.events[0].event.frame.cohort
-        return cohort.launch, cohort.thread(int(self.events[0].lanes[-1]))
+        return cohort.launch, int(cohort.threads(self.events[0].lanes[-1]))
 
     def _need(self, store: Hashable, size: int) -> Value:
         if store not in self._needs:
@@ -167,7 +175,9 @@ class Slice:
             np.add.at(self._need(source.store, source.size), source.cells[rows], paths)
         memory = next((found for found in (target, *flow.sources) if found.transfer), None)
         transfer, places = (memory.transfer, memory.cells[rows, 0]) if memory else (None, None)
-        self.events.append(SliceEvent(event, lanes, transfer, places))
+        self.events.append(
+            SliceEvent(event, lanes, transfer, places, memory.cells.shape[1] if memory else 0)
+        )
         self.is_coarse |= flow.is_coarse
         cohort = event.frame.cohort
         array = transfer.array if transfer and transfer.kind != "store" else None

@@ -45,18 +45,18 @@ class LineStep:
 
     _state: BlockState
     _thread: int
-    _location: Location
+    location: Location
     # The last instruction that was on the line itself, which decides what is in scope.
     _anchor: Executed
     _times: list[int] = field(default_factory=list)
 
     @property
     def line(self) -> int:
-        return self._location.line
+        return self.location.line
 
     @property
     def source(self) -> SourceFile:
-        return self._state.log.launch.code.sources[self._location.path]
+        return self._state.log.launch.code.sources[self.location.path]
 
     @property
     def function(self) -> str:
@@ -72,6 +72,12 @@ class LineStep:
     def frame(self) -> tuple[CallFrame, SourceFunction | None]:
         """Internal: equal for the steps of one function at one place in the call tree."""
         return self._anchor.frame, self._state.function_at(self._anchor)
+
+    @property
+    def is_test(self) -> bool:
+        """Internal: whether a condition on the line chose the thread's way."""
+        events = (self._state.log.events[time] for time in self._times)
+        return any(one.instruction.predicate and one.frame is self._anchor.frame for one in events)
 
     @property
     def is_finished(self) -> bool:
@@ -166,7 +172,7 @@ def steps_of(state: BlockState, thread: int) -> list[LineStep]:
             continue
         if location := lines.own_line(event):
             last = steps[-1] if steps else None
-            is_same = last and (last._location, last._anchor.frame) == (location, event.frame)
+            is_same = last and (last.location, last._anchor.frame) == (location, event.frame)
             # A loop that is all on one line has a step for each turn.
             if not is_same or event.instruction in seen:
                 steps.append(LineStep(state, thread, location, event, leading))

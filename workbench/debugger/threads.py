@@ -51,6 +51,9 @@ class ThreadSteps(Sequence[LineStep]):
             f"Thread {coordinates(self.thread)} of block {coordinates(self.block)} in {self.launch}"
         )
 
+    def first_on(self, line: int) -> int:
+        return next((k for k, step in enumerate(self.steps) if step.line == line), 0)
+
     def step_of(self, finding: Finding) -> int:
         """The step at which this thread met a bug."""
         on_line = [k for k, step in enumerate(self.steps) if step.line == finding.line]

@@ -6,12 +6,9 @@ from functools import cached_property
 from workbench.backends.interpreter.values import Value
 from workbench.debugger.arrays import LastingMemory, NamedArray
 from workbench.debugger.launches import KeptLaunch
-from workbench.debugger.recording import MOST_BYTES, Log, Logger
+from workbench.debugger.recording import MOST_BYTES, MOST_IN_WHOLE, Log, Logger
 from workbench.debugger.slicing import Depth, Slice
 from workbench.debugger.writers import find_writers
-
-# A launch of more threads than this would soon fill a log.
-_MOST_THREADS_IN_WHOLE = 1 << 17
 
 
 class Tracer:
@@ -30,7 +27,7 @@ class Tracer:
     def has_everything(self) -> bool:
         """Tries to record every block of every launch."""
         for launch in self.launches:
-            is_small = launch.shape.threads <= _MOST_THREADS_IN_WHOLE
+            is_small = launch.shape.threads <= MOST_IN_WHOLE
             if not (is_small and self._record(launch, range(launch.shape.blocks))):
                 self._logs.clear()
                 return False

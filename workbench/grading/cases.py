@@ -1,7 +1,7 @@
 """An exercise's inputs at one size, and the reference's results for them."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
@@ -10,11 +10,14 @@ import numpy as np
 import torch
 
 from workbench.core.errors import ExerciseError
+from workbench.core.torch_private import tree_map
 from workbench.core.wording import describe, listing
+from workbench.debugger.session import Debugger
 from workbench.grading.exercises import Exercise, spelled
 from workbench.grading.settings import Sizes
 from workbench.measure import trials
 from workbench.measure.comparison import Tolerance
+from workbench.measure.diagnosis.evidence import GivenInput, WrongRun, judged_output
 from workbench.measure.oracle import Oracle
 from workbench.measure.poison import poisoning_empty_tensors
 from workbench.measure.trials import labelled, tensors_in
@@ -80,6 +83,36 @@ class Case:
         with torch_defaults(self._device):
             return next(filter(None, self._problems(after, launch)), None)
 
+    def wrong_run(
+        self, after: Arguments, debugger: Debugger, launch: Callable[[Arguments], object]
+    ) -> WrongRun | None:
+        """For a run that the debugger kept. None unless an output has wrong values."""
+        with torch_defaults(self._device):
+            judged = [judged_output(*found) for found in self._outputs(after, None)]
+        position = next((k for k, one in enumerate(judged) if one.wrong is not None), None)
+        if position is None:
+            return None
+
+        def holding(tensors: list[torch.Tensor]) -> Arguments:
+            given = iter(tensors)
+            return dict(
+                tree_map(lambda x: next(given) if torch.is_tensor(x) else x, self.arguments)
+            )
+
+        def reference(tensors: list[torch.Tensor]) -> torch.Tensor:
+            with torch_defaults(self._device), torch.enable_grad(), trials.seeded(self._seed):
+                return tensors_in(self._oracle[0].reference(*holding(tensors).values()))[position]
+
+        def mine(tensors: list[torch.Tensor]) -> torch.Tensor:
+            launch(arguments := holding(tensors))
+            return tensors_in([arguments[name] for name in self._oracle[1]])[position]
+
+        named = [pair for item in after.items() for pair in labelled(*item)]
+        pairs = zip(named, tensors_in(self.arguments), strict=True)
+        inputs = [GivenInput(name, given, values) for (name, given), values in pairs]
+        failing = judged.pop(position)
+        return WrongRun(debugger, inputs, failing, judged, reference, mine)
+
     @cached_property
     def _oracle(self) -> tuple[Oracle, list[str]]:
         """With the names of the outputs, in the order of its results."""
@@ -103,12 +136,18 @@ class Case:
     def _problems(
         self, after: Arguments, launch: LaunchRecord | None
     ) -> Iterator[CheckFailure | None]:
-        settings, (oracle, outputs) = self.exercise.settings, self._oracle
+        settings, (_, outputs) = self.exercise.settings, self._oracle
         for name in self.arguments:
             if name not in outputs and name not in settings.scratch:
                 starts = tensors_in(self.arguments[name])
                 for (label, now), before in zip(labelled(name, after[name]), starts, strict=True):
                     yield compare_input(label, now, before, _INPUT_CHANGED)
+        yield from (problem for _, _, problem in self._outputs(after, launch))
+
+    def _outputs(
+        self, after: Arguments, launch: LaunchRecord | None
+    ) -> Iterator[tuple[str, torch.Tensor, CheckFailure | None]]:
+        settings, (oracle, outputs) = self.exercise.settings, self._oracle
         tolerance, inputs = Tolerance(settings.rtol, settings.atol), tensors_in(self.arguments)
         results = [pair for name in outputs for pair in labelled(name, after[name])]
         starts = tensors_in([self.arguments[name] for name in outputs])
@@ -116,7 +155,11 @@ class Case:
             expected = oracle.expected(0, len(inputs) + index, actual)
             if expected.native.dtype != actual.dtype:
                 raise self._fault(f"gives {label} as {expected.native.dtype}, not {actual.dtype}")
-            yield compare(label, actual, expected, tolerance, inputs, launch, starts[index])
+            yield (
+                label,
+                actual,
+                compare(label, actual, expected, tolerance, inputs, launch, starts[index]),
+            )
 
     def _call(self, name: str, known: Mapping[str, Any]) -> Any:
         """Passes a function of reference.py what it asks for by name."""

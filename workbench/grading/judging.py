@@ -5,6 +5,7 @@ Nothing here depends on a clock or on a GPU, so every machine gives the same sco
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from workbench.analysis.counters import Counters
@@ -15,6 +16,8 @@ from workbench.core.findings import Finding, one_for_each_bug
 from workbench.core.sources import SourceFile
 from workbench.core.target import SIMULATED_CARD
 from workbench.core.wording import listing
+from workbench.debugger.keeper import Keeper
+from workbench.debugger.session import Debugger
 from workbench.grading import budgets
 from workbench.grading.answers import Answer, compile_answer
 from workbench.grading.cases import Case
@@ -22,9 +25,10 @@ from workbench.grading.exercises import STEP_NAMES, Exercise, spelled
 from workbench.grading.launches import TooManyThreads, editable_in, require_small
 from workbench.grading.settings import BAD_LAUNCH, WRONG_RESULTS
 from workbench.grading.verdicts import NOT_COMPILED, NOT_SIMULATED, State, Verdict, VerdictStep
+from workbench.measure.diagnosis.diagnosis import Diagnosis, diagnose
 from workbench.measure.trials import printed_lines, tensors_in
 from workbench.measure.verdicts import CheckFailure
-from workbench.runtime.inspection import Report, report_on
+from workbench.runtime.inspection import Report, call_recorded, report_on
 from workbench.runtime.launch_options import Analyses, Mode
 from workbench.runtime.overrides import Recorder, overriding
 from workbench.runtime.records import LaunchRecord
@@ -106,6 +110,10 @@ def _judge(exercise: Exercise, source: SourceFile, seed: int) -> tuple[Verdict, 
     if failing:
         shown = _with_enough_to_draw(shown, failing)
         verdict = _failure(exercise, shown, is_wrong=any(run.is_wrong for run in runs))
+        if verdict.mismatch and (diagnosis := _diagnosis(answer, shown.case)):
+            verdict = replace(
+                verdict, message=f"{verdict.message}\n{diagnosis.text}", diagnosis=diagnosis
+            )
     else:
         verdict = _judge_technique(exercise, shown)
     warnings = one_for_each_bug(run.findings("warning") for run in runs)[:_MOST_FINDINGS]
@@ -116,6 +124,7 @@ def _judge(exercise: Exercise, source: SourceFile, seed: int) -> tuple[Verdict, 
         diagnostics=shown.refusal.diagnostics if isinstance(shown.refusal, CompileError) else (),
         notes=(*answer.warnings[:_MOST_FINDINGS], *map(str, warnings)),
         most_steps=max((found.effort.steps for run in runs for found in run.launches), default=0),
+        make_debugger=None if shown.refusal else lambda: _debugged(answer, shown.case)[0],
         make_report=None if shown.refusal else lambda: _report(answer, shown.case),
     ), answer
 
@@ -235,3 +244,24 @@ def _report(answer: Answer, case: Case) -> Report:
     limited = overriding(step_limit=exercise.settings.step_limit)
     with editing_only(editable_in(exercise)), choosing(SIMULATED_CARD), limited:
         return report_on(launch, (), {})
+
+
+def _launch(answer: Answer, case: Case, analyses: Analyses, arguments: dict[str, Any]) -> None:
+    exercise, recorder = answer.exercise, Recorder(analyses, raises=False)
+    limited = overriding(step_limit=exercise.settings.step_limit)
+    with editing_only(editable_in(exercise)), choosing(SIMULATED_CARD), limited:
+        call_recorded(recorder, answer.launch, (answer.shapes(case.sizes), arguments), {})
+
+
+def _debugged(answer: Answer, case: Case) -> tuple[Debugger, dict[str, Any]]:
+    """With the arguments as that run left them."""
+    arguments, keeper = case.fresh_arguments(), Keeper()
+    with overriding(keeper=keeper):
+        _launch(answer, case, Analyses(is_thorough=True), arguments)
+    return Debugger(keeper.launches, arguments), arguments
+
+
+def _diagnosis(answer: Answer, case: Case) -> Diagnosis | None:
+    debugger, arguments = _debugged(answer, case)
+    run = case.wrong_run(arguments, debugger, partial(_launch, answer, case, Analyses()))
+    return diagnose(run) if run else None

@@ -11,6 +11,8 @@ from workbench.grading.budgets import Reading
 from workbench.grading.settings import Sizes
 
 if TYPE_CHECKING:
+    from workbench.debugger.session import Debugger
+    from workbench.measure.diagnosis.diagnosis import Diagnosis
     from workbench.measure.verdicts import WrongResult
     from workbench.runtime.inspection import Report
     from workbench.views.pictures import Picture
@@ -56,7 +58,9 @@ class Verdict:
     gpu_run: str = ""
     next_moves: tuple[str, ...] = ()
     make_report: Callable[[], "Report"] | None = None
+    make_debugger: Callable[[], "Debugger"] | None = None
     mismatch: "WrongResult | None" = None
+    diagnosis: "Diagnosis | None" = None
 
     @property
     def points(self) -> int:
@@ -80,6 +84,14 @@ class Verdict:
         if self.make_report is None:
             raise UsageError(f"The answer did not run, so there is no report. {self.obstacle}")
         return self.make_report()
+
+    def debug(self) -> "Debugger":
+        """The debugger on the same case as `report`, at the thread and line that went wrong."""
+        if self.make_debugger is None:
+            raise UsageError(
+                f"The answer did not run, so there is nothing to step. {self.obstacle}"
+            )
+        return self.diagnosis.debugger if self.diagnosis else self.make_debugger()
 
     def show(self) -> "Picture":
         """The picture that best explains the verdict."""

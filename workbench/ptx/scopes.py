@@ -102,7 +102,9 @@ class _ScopeReader:
         for position, instruction in enumerate(function.instructions):
             for name in results(instruction):
                 self._writers.setdefault(name, []).append(position)
-        self._passed_after = dict(_positions_before_labels(function))
+        # The parser adds a suffix to the labels that are inside braces.
+        self._positions = {label.partition("#")[0]: at for label, at in function.labels.items()}
+        self._passed_after = dict(_positions_before_labels(function, self._positions))
         starts = (at for label, at in function.labels.items() if label.startswith("$L__tmp"))
         self._body_start = next(starts, 0)
 
@@ -130,7 +132,7 @@ class _ScopeReader:
             self._find_flags(owner)
 
     def _between(self, low: int, high: int) -> range:
-        return range(*(self._function.labels.get(self._labels[at], 0) for at in (low, high)))
+        return range(*(self._positions[self._labels[at]] for at in (low, high)))
 
     def _variable(self, entry: Any, scope: range) -> SourceVariable:
         declared = _declared(entry)
@@ -179,14 +181,16 @@ class _ScopeReader:
                     flag.assignments.append(widening)
 
 
-def _positions_before_labels(function: Function) -> Iterator[tuple[str, int]]:
+def _positions_before_labels(
+    function: Function, labels: dict[str, int]
+) -> Iterator[tuple[str, int]]:
     """For each label, the instruction that every thread which passes it runs next to it.
 
     That is the one before, unless threads can jump in between the two.
     """
     jumped_to = {at for found in function.instructions for at in jump_targets(function, found)}
     entered = 0
-    for label, position in function.labels.items():
+    for label, position in labels.items():
         if position in jumped_to and _BLOCK_LABEL.fullmatch(label):
             entered = position
         yield label, position if position == entered else position - 1

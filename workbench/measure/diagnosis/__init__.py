@@ -1,0 +1,1 @@
+"""Traces the first wrong element of a result to a line, and says what went wrong there."""

@@ -1,0 +1,73 @@
+"""What was found out about a wrong element. Words come last, in `wording.py`."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+import numpy as np
+
+from workbench.backends.interpreter.values import Value
+from workbench.core.sources import Location
+from workbench.debugger.following import Arrival, DeadEnd, Miss
+from workbench.debugger.launches import KeptLaunch
+from workbench.debugger.slicing import SliceEvent
+from workbench.measure.diagnosis.evidence import PlacedTensor
+
+
+class Slip(Enum):
+    """How the elements that went into a value differ from those that the reference uses."""
+
+    # Some are missing, or are not the reference's, or both.
+    DIFFERENT = auto()
+    # One line took in only part of what another took in whole.
+    PART = auto()
+    # One line read another element of the right ones, such as its neighbour's.
+    SWAPPED = auto()
+    REPEATED = auto()
+
+
+@dataclass(kw_only=True, eq=False)
+class Stray:
+    """Flat indices of one input. `wanted` is None if only some that are `missing` are known.
+
+    `read` is the read or the shuffle to blame, and `miss` says where a missing element was then.
+    """
+
+    slip: Slip
+    tensor: PlacedTensor
+    wanted: Value
+    used: Value
+    missing: Value
+    extra: Value
+    read: SliceEvent | None = None
+    miss: Miss | None = None
+    dead_end: DeadEnd | None = None
+    through: Location | None = None
+    # Elements that matter to the result, and that no thread read.
+    unread: Value = field(default_factory=lambda: np.empty(0, int))
+    # An earlier launch stored a missing element here, and no later one reads that tensor.
+    unread_store: Arrival | None = None
+
+
+@dataclass(frozen=True)
+class LackedAxis:
+    """The kernel uses `name`, such as threadIdx.y, which is always 0 in its launch."""
+
+    launch: KeptLaunch
+    name: str
+    location: Location
+
+
+@dataclass(kw_only=True, eq=False)
+class Facts:
+    """`belongs_to` is the element whose right value this is. `suspects` are lines of arithmetic.
+
+    With `has_right_inputs`, the element came from just what the reference uses.
+    """
+
+    strays: list[Stray] = field(default_factory=list)
+    has_right_inputs: bool = False
+    belongs_to: int | None = None
+    is_stored_amiss: bool = False
+    suspects: list[tuple[KeptLaunch, Location]] = field(default_factory=list)
+    right_outputs: list[str] = field(default_factory=list)
+    axes: list[LackedAxis] = field(default_factory=list)

@@ -1,0 +1,109 @@
+"""For an element that no thread wrote: the store that should have, and why no thread got there."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.backends.interpreter.values import Value
+from workbench.core.accesses import AccessKind
+from workbench.core.sources import Location
+from workbench.cpp.tokens import lex, names_in
+from workbench.debugger.arrays import NamedArray
+from workbench.debugger.launches import KeptLaunch
+from workbench.debugger.recording import Log
+from workbench.debugger.session import Debugger
+from workbench.debugger.slicing import SliceEvent
+from workbench.ptx.isa import memory_uses
+from workbench.ptx.thread_indices import ThreadIndex
+
+
+@dataclass(frozen=True, eq=False)
+class AxisIndex:
+    """A variable that is the array's index along one axis. The element needs it to be `wanted`."""
+
+    variable: ThreadIndex
+    wanted: int
+    # For each thread of the launch. Those that never set it have -1.
+    values: Value
+
+    @property
+    def is_reached(self) -> bool:
+        return bool((self.values == self.wanted).any())
+
+
+@dataclass(frozen=True, eq=False)
+class Gap:
+    """`nearest` is the store to the closest element. A `thread` may have had the right `indices`."""
+
+    nearest: SliceEvent
+    indices: list[AxisIndex]
+    thread: int | None
+
+
+def _stores(log: Log, array: NamedArray) -> Iterator[SliceEvent]:
+    for event in log.events:
+        for transfer in event.transfers:
+            if transfer.bank is array.bank and transfer.kind != "load":
+                yield SliceEvent(event, transfer.lanes, transfer, transfer.places)
+
+
+def find_gap(logs: list[Log], array: NamedArray, index: int) -> Gap | None:
+    """`logs` must be of every block. None if nothing stores to the array."""
+    place = array.offset + index * array.element.size
+    stores = [(log, store) for log in logs for store in _stores(log, array)]
+    if not stores:
+        return None
+    log, store = min(stores, key=lambda pair: np.abs(pair[1].places - place).min())
+    row = np.abs(store.places - place).argmin()
+    nearest = store._replace(lanes=store.lanes[row:][:1], places=store.places[row:][:1])
+    indices = _axis_indices(log, array, index)
+    owners = np.flatnonzero(np.all([found.values == found.wanted for found in indices], axis=0))
+    return Gap(nearest, indices, int(owners[0]) if indices and owners.size else None)
+
+
+def _axis_indices(log: Log, array: NamedArray, index: int) -> list[AxisIndex]:
+    """Those that match each thread's first store: one for each axis, or else one that is flat."""
+    first = np.full(log.launch.shape.threads, -1)
+    for store in reversed(list(_stores(log, array))):
+        first[store.event.frame.cohort.threads(store.lanes)] = array.indices(store.places)
+    writers = np.flatnonzero((first >= 0) & (first < array.length))
+    shapes = [array.shape or (1,)]
+    # Within a matrix's first row, a column cannot be told from a flat index.
+    is_linear = log.launch.shape.block[1:] == log.launch.shape.grid[1:] == (1, 1)
+    if is_linear or first.max() >= shapes[0][-1]:
+        shapes.append((array.length,))
+    for shape in shapes:
+        axes = zip(
+            np.unravel_index(first[writers], shape), np.unravel_index(index, shape), strict=True
+        )
+        found: list[AxisIndex] = []
+        for written, wanted in axes:
+            # Of two that agree, such as tx and col in one block, the later is nearer the store.
+            matching = [
+                AxisIndex(variable, int(wanted), values)
+                for variable, values in log.thread_indices.items()
+                if writers.size and (values[writers] == written).all()
+                if variable not in [known.variable for known in found]
+            ]
+            if len(shape) > 1:
+                matching.sort(key=lambda one: -len(one.variable.axes))
+            found += matching[-1:]
+        if len(found) == len(shape):
+            return found
+    return []
+
+
+def line_that_touches(
+    debugger: Debugger, array: NamedArray, kind: AccessKind
+) -> tuple[KeptLaunch, Location] | None:
+    """The first line that loads, or else writes, and names the array. It may never have run."""
+    for launch in (one for one in debugger.launches if array in debugger.memory.arrays[one]):
+        sources = launch.code.sources
+        for found in launch.instructions:
+            uses = (use for use in memory_uses(found) if use.space in ("", "global"))
+            if any((use.kind == "load") == (kind == "load") for use in uses):
+                for at in (at for at in found.locations if at.path in sources):
+                    if array.name in names_in(lex(sources[at.path].line(at.line)).code):
+                        return launch, at
+    return None

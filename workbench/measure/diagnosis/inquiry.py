@@ -1,0 +1,144 @@
+"""Gathers the facts about a run's first wrong element."""
+
+import numpy as np
+import torch
+
+from workbench.core.sources import Location
+from workbench.debugger.arrays import NamedArray
+from workbench.debugger.launches import KeptLaunch
+from workbench.debugger.slicing import Slice
+from workbench.debugger.tracing import Tracer
+from workbench.measure.diagnosis import evidence
+from workbench.measure.diagnosis.coverage import lacked_axes
+from workbench.measure.diagnosis.dependence import Dependence
+from workbench.measure.diagnosis.evidence import JudgedOutput, WrongRun
+from workbench.measure.diagnosis.facts import Facts, Stray
+from workbench.measure.diagnosis.strays import InputComparison
+from workbench.ptx.isa import effects
+
+_MOST_RIGHT_ELEMENTS = 64
+_SAME_VALUE = 1e-5
+
+
+class Inquiry:
+    """`index` is the element's in the result, and `element` is its place in a kernel's tensor."""
+
+    def __init__(self, run: WrongRun, index: int, element: tuple[NamedArray, int]) -> None:
+        self.run, self.index, self.element = run, index, element
+        self.tracer = Tracer(run.debugger.launches, run.debugger.memory)
+        self._is_whole = self.tracer.has_everything
+        self.traced = self.tracer.slice(element[0], [element[1]])
+        self._inputs = {
+            position: placed
+            for position, found in enumerate(run.inputs)
+            if (placed := evidence.place_input(run.debugger, found))
+        }
+
+    def facts(self) -> Facts:
+        facts = Facts(
+            right_outputs=[found.name for found in self.run.others if found.wrong is None]
+        )
+        if self.traced.writer and not self.traced.is_partial:
+            if self.run.reference and self.run.mine and not self._has_hidden_inputs():
+                values = [found.values for found in self.run.inputs]
+                theirs, mine = (
+                    Dependence(f, values, self.index) for f in (self.run.reference, self.run.mine)
+                )
+                self._compare_inputs(facts, (theirs, mine))
+            if not facts.strays:
+                facts.suspects = self._suspects()
+        if not self.traced.events or any(stray.unread.size for stray in facts.strays):
+            launches = self.run.debugger.launches
+            facts.axes = [found for launch in launches for found in lacked_axes(launch)]
+        return facts
+
+    def _has_hidden_inputs(self) -> bool:
+        """Whether torch may have prepared some of what the kernels read."""
+        known = [array for placed in self._inputs.values() for array in placed.arrays]
+        for launch, array, _, _ in self.traced.origins:
+            if array not in known:
+                rows = evidence.contents(launch, array, is_after=False).reshape(array.length, -1)
+                if (rows != rows[0]).any() and not self._is_written_before(launch, array):
+                    return True
+        return False
+
+    def _is_written_before(self, launch: KeptLaunch, array: NamedArray) -> bool:
+        logs = self.tracer.logs[: [log.launch for log in self.tracer.logs].index(launch)]
+        transfers = (found for log in logs for event in log.events for found in event.transfers)
+        return any(found.kind != "load" and found.bank is array.bank for found in transfers)
+
+    def _compare_inputs(self, facts: Facts, dependences: tuple[Dependence, Dependence]) -> None:
+        failing = self.run.failing
+        assert failing.right is not None
+        value, right = (float(t.reshape(-1)[self.index]) for t in (failing.actual, failing.right))
+        comparisons = [
+            InputComparison(self.tracer, self.element, self.traced, dependences, position, placed)
+            for position, placed in self._inputs.items()
+        ]
+        found = [(one, stray) for one in comparisons if (stray := one.difference())]
+        # A wrong index or mask leads to wrong values, and a read that strays to ones left out.
+        found.sort(key=lambda pair: (pair[0].has_gradient, not pair[1].extra.size))
+        facts.strays = [stray for _, stray in found]
+        if not found:
+            subtler = [one.subtler_difference(value, right) for one in comparisons]
+            facts.strays = [stray for stray in subtler if stray][:1]
+        facts.belongs_to = _owner_of(failing, self.index)
+        facts.is_stored_amiss = facts.belongs_to is not None and self._is_stored_amiss(facts.strays)
+        is_settled = bool(comparisons) and all(one.is_conclusive for one in comparisons)
+        is_clean = not (facts.strays or self.traced.is_coarse) and facts.belongs_to is None
+        facts.has_right_inputs = is_settled and is_clean
+
+    def _is_stored_amiss(self, strays: list[Stray]) -> bool:
+        """For a value that is right for another element. One wrong store is likelier than two reads."""
+        lines = {(stray.read.event.location if stray.read else None) for stray in strays}
+        return not strays or len(lines) > 1 or len({stray.tensor for stray in strays}) > 1
+
+    def _suspects(self) -> list[tuple[KeptLaunch, Location]]:
+        """Its lines of arithmetic, latest first. Those that also give right results are cleared."""
+        lines = _arithmetic(self.traced)
+        for outputs in (self.run.others, [self.run.failing]):
+            cleared = {line for output in outputs for line in self._lines_behind_right(output)}
+            lines = [line for line in lines if line not in cleared] or lines
+        return lines
+
+    def _lines_behind_right(self, output: JudgedOutput) -> list[tuple[KeptLaunch, Location]]:
+        placed = evidence.place_tensor(self.run.debugger, output.name, output.actual)
+        if not (placed and self._is_whole) or (
+            output.wrong is not None and output in self.run.others
+        ):
+            return []
+        is_right = (
+            np.ones(output.actual.numel(), bool) if output.wrong is None else ~output.wrong.numpy()
+        )
+        right = np.flatnonzero(is_right)
+        chosen = right[:: max(1, len(right) // _MOST_RIGHT_ELEMENTS)]
+        places = [found for index in chosen if (found := placed.in_array(index))]
+        if not places:
+            return []
+        array = places[0][0]
+        return _arithmetic(self.tracer.slice(array, [at for one, at in places if one is array]))
+
+
+def _arithmetic(traced: Slice) -> list[tuple[KeptLaunch, Location]]:
+    lines = (
+        (event.frame.cohort.launch, location)
+        for event, _, transfer, *_ in traced.events
+        if not (effects(event.instruction).is_copy or event.instruction.opcode in ("ld", "shfl"))
+        if (transfer is None or transfer.kind == "atomic") and (location := event.location)
+    )
+    return list(
+        {(launch.code, location): (launch, location) for launch, location in lines}.values()
+    )
+
+
+def _owner_of(output: JudgedOutput, index: int) -> int | None:
+    """The one other element whose right value this one has, unless that could be chance."""
+    assert output.right is not None and output.wrong is not None
+    if output.actual.dtype not in (torch.float32, torch.float64):
+        return None
+    actual, right = (t.detach().reshape(-1).double().cpu() for t in (output.actual, output.right))
+    wrong = output.wrong.nonzero()[:, 0]
+    written = wrong[actual[wrong].isfinite()][:4].tolist()
+    owners = [torch.isclose(right, actual[at], _SAME_VALUE, 0).nonzero()[:, 0] for at in written]
+    is_lone = index in written and len(owners[0]) == 1 and actual[index] != 0
+    return int(owners[0][0]) if is_lone and all(map(len, owners)) else None
