@@ -30,6 +30,10 @@ class Bank:
     stride: int = 0
     address: int = 0
 
+    def copies(self, places: Value) -> Value:
+        """Which block's or thread's copy each place is in."""
+        return places // (self.stride or self.size)
+
 
 @dataclass(eq=False)
 class NamedArray:

@@ -127,7 +127,7 @@ class Journey:
             self.dead_end = DeadEnd(event, flow.lanes[is_tainted])
         if target.transfer and (array := target.transfer.array) and is_tainted.any():
             places = target.cells[is_tainted, 0]
-            for copy, first in zip(*np.unique(_copies(array.bank, places), True), strict=True):
+            for copy, first in zip(*np.unique(array.bank.copies(places), True), strict=True):
                 arrival = Arrival(time, event, array, int(places[first]))
                 self._arrivals[array.bank, int(copy)] = arrival
                 if array.bank.address:
@@ -140,7 +140,7 @@ class Journey:
             if (taint := self._taints.get(bank)) is None:
                 return
             is_carried = taint[read.places].any()
-            for copy in np.unique(_copies(bank, read.places)).tolist():
+            for copy in np.unique(bank.copies(read.places)).tolist():
                 if (arrival := self._arrivals.get((bank, copy))) and taint[arrival.place]:
                     misses.append(Miss(arrival.time, read, arrival))
         else:
@@ -155,8 +155,3 @@ class Journey:
         for miss in misses:
             if self.miss is None or miss.time > self.miss.time:
                 self.miss = miss
-
-
-def _copies(bank: Bank, places: Value) -> Value:
-    """Which block's or thread's copy of the bank each place is in."""
-    return places // (bank.stride or bank.size)

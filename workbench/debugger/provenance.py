@@ -57,7 +57,7 @@ class Provenance:
             writer = f"Thread {coordinates(self.thread)} of block {coordinates(self.block)}"
             rows = [
                 f"{state} {writer} wrote it in {self.kernel}, {where}:",
-                excerpt(self.step.line, self.step.source.line(self.step.line)),
+                excerpt(self.step.line, self.step.text),
             ]
             if own := {k: v for k, v in self.variables.items() if k not in self.step.parameters}:
                 rows.append(f"Its variables: {assignments(own)}")

@@ -20,6 +20,7 @@ from workbench.core.devices import WARP_SIZE
 from workbench.core.sources import Location
 from workbench.debugger.arrays import Bank, LastingMemory, NamedArray, shared_array
 from workbench.debugger.launches import KeptLaunch, Replay
+from workbench.ptx.dataflow import looped_positions
 from workbench.ptx.program import Function, Instruction, Name
 from workbench.ptx.scopes import SourceVariable
 from workbench.ptx.thread_indices import ThreadIndex
@@ -127,6 +128,12 @@ class Executed:
     @property
     def location(self) -> Location | None:
         return self.frame.locate(self.instruction)
+
+    @property
+    def is_in_a_loop(self) -> bool:
+        """In one of its own function's."""
+        position = self.frame.cohort.launch.build.positions[self.instruction]
+        return position in looped_positions(self.frame.function)
 
 
 @dataclass

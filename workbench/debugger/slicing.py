@@ -37,6 +37,10 @@ class SliceEvent(NamedTuple):
     size: int = 0
 
     @property
+    def array(self) -> NamedArray | None:
+        return self.transfer.array if self.transfer else None
+
+    @property
     def is_exchange(self) -> bool:
         """Whether it reads an array or shuffles: where an index decides which value goes on."""
         if self.transfer:

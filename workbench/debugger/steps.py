@@ -59,6 +59,10 @@ class LineStep:
         return self._state.log.launch.code.sources[self.location.path]
 
     @property
+    def text(self) -> str:
+        return self.source.line(self.line)
+
+    @property
     def function(self) -> str:
         found = self._state.function_at(self._anchor)
         return found.name if found else self._state.log.launch.name
@@ -142,7 +146,7 @@ class LineStep:
                             yield time, array, access
 
     def __repr__(self) -> str:
-        return f"line {self.line}: {self.source.line(self.line).strip()}"
+        return f"line {self.line}: {self.text.strip()}"
 
 
 def _elements(array: NamedArray, place: int, data: Any) -> Iterator[ElementAccess]:

@@ -51,9 +51,6 @@ class ThreadSteps(Sequence[LineStep]):
             f"Thread {coordinates(self.thread)} of block {coordinates(self.block)} in {self.launch}"
         )
 
-    def first_on(self, line: int) -> int:
-        return next((k for k, step in enumerate(self.steps) if step.line == line), 0)
-
     def step_of(self, finding: Finding) -> int:
         """The step at which this thread met a bug."""
         on_line = [k for k, step in enumerate(self.steps) if step.line == finding.line]
@@ -95,7 +92,7 @@ class ThreadSteps(Sequence[LineStep]):
             rows.append(f"    ... {count(shown.start, 'earlier step')}")
         for number in shown:
             step = self.steps[number]
-            line = excerpt(step.line, step.source.line(step.line))
+            line = excerpt(step.line, step.text)
             rows.append(f"{'>' if number == marked else ' '}{line}")
             rows += [_INDENT + row for row in self._effects(number)]
         if later := len(self.steps) - shown.stop:

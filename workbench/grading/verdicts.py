@@ -93,15 +93,21 @@ class Verdict:
             )
         return self.diagnosis.debugger if self.diagnosis else self.make_debugger()
 
-    def show(self) -> "Picture":
-        """The picture that best explains the verdict."""
+    def show(self, picture: str | None = None) -> "Picture":
+        """The picture that best explains the verdict.
+
+        With "inputs", those that the first wrong element came from, and those that it should have.
+        """
         from workbench.grading.illustration import illustrate
+        from workbench.views.inputs_plot import named_picture
         from workbench.views.mismatch_plot import plot_mismatch
         from workbench.views.tables import Table
 
         if self.make_report is None:
             title = f"{self.exercise}: the answer did not run, so there is no picture yet."
             return Table(title=title, reading=self.obstacle)
+        if picture is not None:
+            return named_picture(picture, self.diagnosis)
         if self.mismatch:
             return plot_mismatch(self.mismatch)
         return illustrate(self.report, self.readings, self.findings)
@@ -140,4 +146,6 @@ class Verdict:
     def _repr_html_(self) -> str:
         from workbench.views.pages import render
 
-        return render("verdict", verdict=self)
+        is_drawn = self.diagnosis and self.diagnosis.strays
+        picture = self.show("inputs").forms()["text/html"] if is_drawn else ""
+        return render("verdict", verdict=self, picture=picture)

@@ -48,6 +48,8 @@ def _next_moves(verdict: Verdict) -> tuple[str, ...]:
     if verdict:
         return ()
     picture = "For a picture of this, run verdict.show() in a new cell."
+    if verdict.diagnosis or verdict.findings:
+        picture += " To step through it, run verdict.debug()."
     hint = f"For a hint, run %hint {verdict.exercise}"
     return (picture, hint) if verdict.make_report else (hint,)
 

@@ -25,6 +25,16 @@ def successors(function: Function, position: int) -> list[int]:
     return targets if leaves and not instruction.predicate else [*targets, position + 1]
 
 
+def looped_positions(function: Function) -> set[int]:
+    """The instructions from each backward jump's target to the jump."""
+    return {
+        position
+        for last, found in enumerate(function.instructions)
+        for first in jump_targets(function, found)
+        for position in range(first, last + 1)
+    }
+
+
 def call_parts(operands: tuple[Operand, ...]) -> tuple[list[Operand], Name, list[Operand]]:
     """A call's results, callee and arguments."""
     callee = next(found for found in operands if isinstance(found, Name))

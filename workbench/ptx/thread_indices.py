@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from workbench.core.datatypes import Scalar
-from workbench.ptx.dataflow import closure
+from workbench.ptx.dataflow import closure, looped_positions
 from workbench.ptx.isa import results, sources
 from workbench.ptx.program import Function, Instruction
 from workbench.ptx.scopes import SourceFunction
@@ -13,7 +13,7 @@ from workbench.ptx.scopes import SourceFunction
 
 @dataclass(frozen=True)
 class ThreadIndex:
-    """An integer that `instruction` sets, once and for all, from threadIdx or blockIdx on `axes`."""
+    """An integer that `instruction` sets once, from threadIdx or blockIdx along some `axes`."""
 
     name: str
     instruction: Instruction
@@ -22,7 +22,7 @@ class ThreadIndex:
 
 
 def thread_indices(function: Function, source: SourceFunction) -> Iterator[ThreadIndex]:
-    operands = defaultdict(list)
+    operands, looped = defaultdict(list), looped_positions(function)
     for instruction in function.instructions:
         for name in results(instruction):
             operands[name].append(sources(instruction))
@@ -32,7 +32,11 @@ def thread_indices(function: Function, source: SourceFunction) -> Iterator[Threa
 
     for variable in source.variables:
         is_integer = isinstance(variable.type, Scalar) and "int" in variable.type.dtype
-        if is_integer and len(variable.assignments) == 1:
+        if (
+            is_integer
+            and len(variable.assignments) == 1
+            and variable.assignments[0][0] not in looped
+        ):
             position, register = variable.assignments[0]
             names = closure(register, behind)
             axes = frozenset(name[-1] for name in names if name.startswith(("%tid.", "%ctaid.")))

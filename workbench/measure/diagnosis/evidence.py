@@ -19,7 +19,7 @@ OutputOf = Callable[[list[torch.Tensor]], torch.Tensor]
 
 @dataclass(frozen=True, eq=False)
 class JudgedOutput:
-    """`actual` is the very tensor that the run left. `wrong` is a flat mask, or None if it is right."""
+    """`actual` is the very tensor that the run left. `wrong` is a flat mask, if any is wrong."""
 
     name: str
     actual: torch.Tensor
@@ -157,7 +157,7 @@ def place_element(
 ) -> tuple[NamedArray, int] | None:
     """Where a kernel left an element of a result. None if torch has computed it since.
 
-    A result that is a copy, as from `.contiguous()`, is found by its value if only one place has it.
+    A result that is a copy, as from `.contiguous()`, is found by its value, if that is unique.
     """
     value = bytes_of(output.actual.reshape(-1)[index])
     latest = {array.address: (launch, array) for launch, array in _named_arrays(debugger)}

@@ -1,4 +1,4 @@
-"""What was found out about a wrong element. Words come last, in `wording.py`."""
+"""What was found out about a wrong element. Words come last."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -20,8 +20,6 @@ class Slip(Enum):
     DIFFERENT = auto()
     # One line took in only part of what another took in whole.
     PART = auto()
-    # One line read another element of the right ones, such as its neighbour's.
-    SWAPPED = auto()
     REPEATED = auto()
 
 
@@ -39,6 +37,9 @@ class Stray:
     missing: Value
     extra: Value
     read: SliceEvent | None = None
+    # What the line of `read` read of the input, if it is a read of the input itself.
+    read_there: Value = None
+    has_more_missing: bool = False
     miss: Miss | None = None
     dead_end: DeadEnd | None = None
     through: Location | None = None
@@ -70,4 +71,7 @@ class Facts:
     is_stored_amiss: bool = False
     suspects: list[tuple[KeptLaunch, Location]] = field(default_factory=list)
     right_outputs: list[str] = field(default_factory=list)
+    wrong_outputs: list[str] = field(default_factory=list)
+    # Inputs that the element should depend on, and that no kernel was given.
+    ungiven: list[str] = field(default_factory=list)
     axes: list[LackedAxis] = field(default_factory=list)

@@ -1,5 +1,6 @@
 """For an element that no thread wrote: the store that should have, and why no thread got there."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,6 +18,8 @@ from workbench.debugger.slicing import SliceEvent
 from workbench.ptx.isa import memory_uses
 from workbench.ptx.thread_indices import ThreadIndex
 
+_DEFINED = re.compile(r"(\w+)\s*=(?!=)")
+
 
 @dataclass(frozen=True, eq=False)
 class AxisIndex:
@@ -28,17 +31,41 @@ class AxisIndex:
     values: Value
 
     @property
+    def distinct(self) -> Value:
+        return np.unique(self.values[self.values != -1])
+
+    @property
     def is_reached(self) -> bool:
         return bool((self.values == self.wanted).any())
 
 
 @dataclass(frozen=True, eq=False)
 class Gap:
-    """`nearest` is the store to the closest element. A `thread` may have had the right `indices`."""
+    """`nearest` is the store closest to the element. A `thread` may have had its `indices`."""
 
     nearest: SliceEvent
     indices: list[AxisIndex]
     thread: int | None
+    is_in_a_loop: bool
+    # The flat index of each thread's first store, or -1.
+    first_stores: Value
+
+    @property
+    def culprit(self) -> AxisIndex | None:
+        """The variable that never has the value needed, or else the only one that mixes axes."""
+        unreached = [found for found in self.indices if not found.is_reached]
+        mixed = [found for found in self.indices if len(found.variable.axes) > 1]
+        is_mixed = self.thread is None and len(self.indices) > len(mixed) == 1
+        return unreached[0] if unreached else mixed[0] if is_mixed else None
+
+    @property
+    def is_for_a_loop(self) -> bool:
+        """Whether the threads start where they should, and a later turn was to get there."""
+        culprit = self.culprit
+        values = culprit.values if culprit else self.first_stores
+        starts = np.sort(values[values != -1])
+        starts = np.unique(starts) if self.indices[1:] else starts
+        return self.is_in_a_loop and np.array_equal(starts, np.arange(len(starts)))
 
 
 def _stores(log: Log, array: NamedArray) -> Iterator[SliceEvent]:
@@ -57,16 +84,36 @@ def find_gap(logs: list[Log], array: NamedArray, index: int) -> Gap | None:
     log, store = min(stores, key=lambda pair: np.abs(pair[1].places - place).min())
     row = np.abs(store.places - place).argmin()
     nearest = store._replace(lanes=store.lanes[row:][:1], places=store.places[row:][:1])
-    indices = _axis_indices(log, array, index)
-    owners = np.flatnonzero(np.all([found.values == found.wanted for found in indices], axis=0))
-    return Gap(nearest, indices, int(owners[0]) if indices and owners.size else None)
-
-
-def _axis_indices(log: Log, array: NamedArray, index: int) -> list[AxisIndex]:
-    """Those that match each thread's first store: one for each axis, or else one that is flat."""
     first = np.full(log.launch.shape.threads, -1)
     for store in reversed(list(_stores(log, array))):
         first[store.event.frame.cohort.threads(store.lanes)] = array.indices(store.places)
+    indices = _axis_indices(log, array, index, first, _names_behind(log, nearest.event.location))
+    owners = np.flatnonzero(np.all([found.values == found.wanted for found in indices], axis=0))
+    return Gap(
+        nearest,
+        indices,
+        int(owners[0]) if indices and owners.size else None,
+        nearest.event.is_in_a_loop,
+        first,
+    )
+
+
+def _names_behind(log: Log, location: Location | None) -> set[str]:
+    """The names on a line, and on the lines that define those, and so on."""
+    if location is None:
+        return set()
+    lines = log.launch.code.sources[location.path].lines[: location.line]
+    names = names_in(lex(lines[-1]).code)
+    for text in reversed(lines):
+        if not names.isdisjoint(_DEFINED.findall(text)):
+            names |= names_in(lex(text).code)
+    return names
+
+
+def _axis_indices(
+    log: Log, array: NamedArray, index: int, first: Value, names: set[str]
+) -> list[AxisIndex]:
+    """Those that match each thread's first store: one for each axis, or else one that is flat."""
     writers = np.flatnonzero((first >= 0) & (first < array.length))
     shapes = [array.shape or (1,)]
     # Within a matrix's first row, a column cannot be told from a flat index.
@@ -83,7 +130,7 @@ def _axis_indices(log: Log, array: NamedArray, index: int) -> list[AxisIndex]:
             matching = [
                 AxisIndex(variable, int(wanted), values)
                 for variable, values in log.thread_indices.items()
-                if writers.size and (values[writers] == written).all()
+                if variable.name in names and writers.size and (values[writers] == written).all()
                 if variable not in [known.variable for known in found]
             ]
             if len(shape) > 1:

@@ -16,7 +16,7 @@ from workbench.measure.diagnosis.facts import Facts, Stray
 from workbench.measure.diagnosis.strays import InputComparison
 from workbench.ptx.isa import effects
 
-_MOST_RIGHT_ELEMENTS = 64
+_MOST_SAMPLED, _MOST_OTHERS = 64, 8
 _SAME_VALUE = 1e-5
 
 
@@ -35,9 +35,9 @@ class Inquiry:
         }
 
     def facts(self) -> Facts:
-        facts = Facts(
-            right_outputs=[found.name for found in self.run.others if found.wrong is None]
-        )
+        facts = Facts()
+        for found in self.run.others:
+            (facts.right_outputs if found.wrong is None else facts.wrong_outputs).append(found.name)
         if self.traced.writer and not self.traced.is_partial:
             if self.run.reference and self.run.mine and not self._has_hidden_inputs():
                 values = [found.values for found in self.run.inputs]
@@ -84,35 +84,57 @@ class Inquiry:
             facts.strays = [stray for stray in subtler if stray][:1]
         facts.belongs_to = _owner_of(failing, self.index)
         facts.is_stored_amiss = facts.belongs_to is not None and self._is_stored_amiss(facts.strays)
-        is_settled = bool(comparisons) and all(one.is_conclusive for one in comparisons)
+        unplaced = [
+            found
+            for position, found in enumerate(self.run.inputs)
+            if position not in self._inputs and found.values.numel()
+            if dependences[0].matters(position, np.arange(found.values.numel())) is not False
+        ]
+        # One may still get there, as through `.item()`.
+        facts.ungiven = [
+            found.name
+            for found in unplaced
+            if found.values.is_floating_point()
+            if dependences[1].matters(self.run.inputs.index(found), np.arange(found.values.numel()))
+            is False
+        ]
+        is_settled = (
+            bool(comparisons) and not unplaced and all(one.is_conclusive for one in comparisons)
+        )
         is_clean = not (facts.strays or self.traced.is_coarse) and facts.belongs_to is None
         facts.has_right_inputs = is_settled and is_clean
 
     def _is_stored_amiss(self, strays: list[Stray]) -> bool:
-        """For a value that is right for another element. One wrong store is likelier than two reads."""
+        """For another element's value. One wrong store is likelier than two wrong reads."""
         lines = {(stray.read.event.location if stray.read else None) for stray in strays}
         return not strays or len(lines) > 1 or len({stray.tensor for stray in strays}) > 1
 
     def _suspects(self) -> list[tuple[KeptLaunch, Location]]:
-        """Its lines of arithmetic, latest first. Those that also give right results are cleared."""
-        lines = _arithmetic(self.traced)
-        for outputs in (self.run.others, [self.run.failing]):
-            cleared = {line for output in outputs for line in self._lines_behind_right(output)}
-            lines = [line for line in lines if line not in cleared] or lines
-        return lines
+        """Its lines of arithmetic, latest first.
 
-    def _lines_behind_right(self, output: JudgedOutput) -> list[tuple[KeptLaunch, Location]]:
+        Those that also give right results are cleared, and those shared with another wrong output
+        are likelier.
+        """
+        lines, others = _arithmetic(self.traced), self.run.others[:_MOST_OTHERS]
+        cleared = [line for one in others if one.wrong is None for line in self._lines_behind(one)]
+        lines = [line for line in lines if line not in cleared] or lines
+        for output in (one for one in others if one.wrong is not None):
+            shared = self._lines_behind(output, output.wrong)
+            lines = [line for line in lines if line in shared] or lines
+        assert self.run.failing.wrong is not None
+        cleared = self._lines_behind(self.run.failing, ~self.run.failing.wrong)
+        return [line for line in lines if line not in cleared] or lines
+
+    def _lines_behind(
+        self, output: JudgedOutput, mask: torch.Tensor | None = None
+    ) -> list[tuple[KeptLaunch, Location]]:
+        """For a sample of an output's elements, or of those in a flat mask."""
         placed = evidence.place_tensor(self.run.debugger, output.name, output.actual)
-        if not (placed and self._is_whole) or (
-            output.wrong is not None and output in self.run.others
-        ):
+        if not (placed and self._is_whole):
             return []
-        is_right = (
-            np.ones(output.actual.numel(), bool) if output.wrong is None else ~output.wrong.numpy()
-        )
-        right = np.flatnonzero(is_right)
-        chosen = right[:: max(1, len(right) // _MOST_RIGHT_ELEMENTS)]
-        places = [found for index in chosen if (found := placed.in_array(index))]
+        indices = np.arange(output.actual.numel()) if mask is None else np.flatnonzero(mask)
+        sample = indices[:: max(1, len(indices) // _MOST_SAMPLED)]
+        places = [found for index in sample if (found := placed.in_array(index))]
         if not places:
             return []
         array = places[0][0]
@@ -123,7 +145,9 @@ def _arithmetic(traced: Slice) -> list[tuple[KeptLaunch, Location]]:
     lines = (
         (event.frame.cohort.launch, location)
         for event, _, transfer, *_ in traced.events
-        if not (effects(event.instruction).is_copy or event.instruction.opcode in ("ld", "shfl"))
+        if not (
+            effects(event.instruction).is_copy or event.instruction.opcode in ("ld", "shfl", "cvt")
+        )
         if (transfer is None or transfer.kind == "atomic") and (location := event.location)
     )
     return list(

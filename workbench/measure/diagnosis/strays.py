@@ -1,4 +1,4 @@
-"""Compares the inputs that an element came from with the reference's, and finds the read to blame."""
+"""Compares an element's inputs with the reference's, and finds the read to blame."""
 
 import math
 from collections import defaultdict
@@ -96,7 +96,7 @@ class InputComparison:
         )
 
     def _by_nudging(self) -> Stray:
-        """A nudge shows what could change the element, and a kernel may rightly look and move on."""
+        """A nudge shows what could change the element, which a kernel may look at and pass by."""
         everything, used = np.arange(self._tensor.values.numel()), self._used
         if steers := self._journey(everything).steer:
             wide = self._tracer.slice(self._element[0], [self._element[1]], Depth.BRANCHES)
@@ -110,8 +110,11 @@ class InputComparison:
         extra = self._needless(used) if missing.size or not steers else _NONE
         if steers and missing.size:
             self._traced = wide
-        is_all = 0 < len(missing) < _MOST_FOUND_BY_NUDGING and len(extra) == len(used)
-        return self._stray(Slip.DIFFERENT, missing if is_all else None, used, missing, extra)
+        is_whole = len(missing) < _MOST_FOUND_BY_NUDGING
+        wanted = missing if is_whole and missing.size and len(extra) == len(used) else None
+        stray = self._stray(Slip.DIFFERENT, wanted, used, missing, extra)
+        stray.has_more_missing = not is_whole
+        return stray
 
     def _stray(self, slip: Slip, wanted: Value, used: Value, missing: Value, extra: Value) -> Stray:
         return Stray(
@@ -137,27 +140,37 @@ class InputComparison:
                 return read._replace(lanes=read.lanes[rows], places=read.places[rows])
         return None
 
+    def _pin(self, stray: Stray, read: SliceEvent | None) -> Stray:
+        stray.read = read
+        if read and read.array in self._tensor.arrays and not (stray.miss or stray.dead_end):
+            stray.read_there = self._by_line[read.event.location]
+        return stray
+
     def _blamed(self, stray: Stray) -> Stray:
-        last_read = self._reads[-1][0] if self._reads else None
         if not stray.missing.size:
             # The last to hand it on is the one that should have left it out.
             carriers = self._journey(stray.extra[:1]).carriers
-            stray.read = carriers[-1] if len(carriers) > 1 else self._read_of(stray.extra)
-            return stray
+            return self._pin(stray, carriers[-1] if carriers[1:] else self._read_of(stray.extra))
         journey = self._journey(stray.missing[:1], stray.through)
         stray.unread_store, stray.unread = self._unread_store(journey), self._unread()
         # No mistake further on can keep part of an input from being read.
-        stray.miss = None if stray.unread.size else journey.miss
-        if not (stray.miss or stray.unread.size or stray.extra.size or stray.unread_store):
-            stray.dead_end = (
-                journey.dead_end if journey.dead_end and journey.dead_end.condition else None
+        if not stray.unread.size:
+            stray.miss, end = journey.miss, journey.dead_end
+            if end and end.condition and not (stray.miss or stray.extra.size):
+                stray.dead_end = end
+        read = stray.miss.read if stray.miss else self._read_of(stray.extra)
+        return self._pin(stray, read or self._likeliest_read(stray.through))
+
+    def _likeliest_read(self, line: Location | None) -> SliceEvent | None:
+        """With nothing wrongly read, a line that repeats another's elements was to read others."""
+        seen = _NONE
+        for found, elements in self._by_line.items() if line is None else ():
+            line, seen = (
+                found if np.isin(elements, seen).all() else line,
+                np.union1d(seen, elements),
             )
-        if stray.through:
-            last_read = next(
-                r for r, _ in reversed(self._reads) if r.event.location == stray.through
-            )
-        stray.read = stray.miss.read if stray.miss else self._read_of(stray.extra) or last_read
-        return stray
+        reads = (read for read, _ in reversed(self._reads) if line in (None, read.event.location))
+        return next(reads, None)
 
     def _unread(self) -> Value:
         if self._tracer.has_everything:
@@ -200,10 +213,9 @@ class InputComparison:
             repeated = self._dependence.with_swap(self._position, chief, int(found[0]))
             if repeated is not None and math.isclose(repeated, value, rel_tol=_SAME_VALUE):
                 wanted = np.array([chief])
-                stray = self._stray(Slip.SWAPPED, wanted, found, wanted, found)
+                stray = self._stray(Slip.DIFFERENT, wanted, found, wanted, found)
                 line = next(line for line, these in self._by_line.items() if these is found)
-                stray.read = next(r for r, _ in self._reads if r.event.location == line)
-                return stray
+                return self._pin(stray, next(r for r, _ in self._reads if r.event.location == line))
         return None
 
     def _repeated(self, value: float, right: float) -> Stray | None:
@@ -221,8 +233,7 @@ class InputComparison:
         stray = self._stray(Slip.REPEATED, self._used, self._used, _NONE, extra)
         lanes = sum(np.isin(found, extra[0]).sum() for _, found in self._reads)
         if lanes > 1:
-            stray.read = self._read_of(extra[:1])
-            return stray
+            return self._pin(stray, self._read_of(extra[:1]))
         return self._blamed(stray)
 
     def _part(self) -> Stray | None:

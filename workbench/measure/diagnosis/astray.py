@@ -1,0 +1,116 @@
+"""The account of an element that came from other inputs than the reference's."""
+
+import numpy as np
+
+from workbench.backends.interpreter.values import Value
+from workbench.core.devices import WARP_SIZE
+from workbench.core.editable import Editable, may_edit
+from workbench.debugger.following import Miss
+from workbench.debugger.provenance import some_elements
+from workbench.debugger.recording import Executed
+from workbench.debugger.slicing import SliceEvent
+from workbench.measure.diagnosis.account import Account, line_name
+from workbench.measure.diagnosis.evidence import PlacedTensor
+from workbench.measure.diagnosis.facts import Slip, Stray
+from workbench.measure.diagnosis.gaps import line_that_touches
+
+
+def _line_of(event: Executed) -> str:
+    return line_name(event.frame.cohort.launch, event.location)
+
+
+def tell_strays(account: Account, element: str, strays: list[Stray]) -> None:
+    """The first is followed to its line."""
+    stray = strays[0]
+    account.say(*(difference(element, found) for found in strays))
+    if stray.unread.size:
+        account.say(_unread(stray.tensor, stray.unread))
+    if stray.unread_store:
+        launch, array = stray.unread_store.event.frame.cohort.launch, stray.unread_store.array
+        advice = " Is the later launch given the wrong tensor?" if may_edit(Editable.CALLER) else ""
+        account.say(
+            f"The earlier launch, {launch}, did use {stray.tensor.label(stray.missing[0])}. But "
+            f"what it wrote to {array.name} is never read.{advice}"
+        )
+    elif (end := stray.dead_end) and end.condition:
+        account.visit(SliceEvent(end.condition, end.lanes, None, None))
+        sentence = (
+            f"{stray.tensor.label(stray.missing[0])} got as far as the shuffle on "
+            f"{_line_of(end.shuffle)}, and no further. Does the condition on "
+            f"{_line_of(end.condition)} leave it out?"
+        )
+        account.blame(end.condition.frame.cohort.launch, end.condition.location, sentence)
+    elif stray.read:
+        _tell_read(account, stray, stray.read)
+    elif load := line_that_touches(account.debugger, stray.tensor.arrays[0], "load"):
+        account.blame(*load, f"{stray.tensor.name} is meant to be read on {line_name(*load)}")
+
+
+def _tell_read(account: Account, stray: Stray, read: SliceEvent) -> None:
+    label, line = stray.tensor.label, _line_of(read.event)
+    if stray.miss:
+        account.say(_missed(label(stray.missing[0]), stray.miss))
+    elif stray.read_there is None:
+        account.say(f"{label(stray.extra[0])} came in by way of {line}.")
+    elif len(stray.read_there) < len(stray.used):
+        account.say(f"Of those, {line} read {some_elements(label, stray.read_there)}.")
+    writer, thread = (account.stop[:2], account.line), account.visit(read)
+    if (location := read.event.location) and writer != (account.stop[:2], location.line):
+        noun = "read" if read.transfer else "shuffle"
+        account.blame(read.event.frame.cohort.launch, location, f"That {noun} was made by {thread}")
+
+
+def difference(element: str, stray: Stray) -> str:
+    name, label = stray.tensor.name, stray.tensor.label
+    missing, extra, used = (
+        some_elements(label, s) for s in (stray.missing, stray.extra, stray.used)
+    )
+    if stray.has_more_missing:
+        missing += ", among others"
+    is_one_line = stray.read_there is not None and len(stray.read_there) == len(stray.used)
+    source = f"{_line_of(stray.read.event)} read" if stray.read and is_one_line else "it came from"
+    if stray.slip is Slip.REPEATED:
+        return f"{element} came from the right elements, but counts some more than once: {extra}."
+    if stray.slip is Slip.PART and stray.read:
+        through = line_name(stray.read.event.frame.cohort.launch, stray.through)
+        return (
+            f"{element} depends on {len(stray.wanted):,} elements of {name}, but only "
+            f"{len(stray.used):,} reach it by way of {through}. It leaves out {missing}."
+        )
+    if not stray.missing.size:
+        return f"{element} should not depend on {extra}, but does."
+    if not stray.used.size:
+        return f"{element} should depend on {missing}, but nothing of {name} reached it."
+    if not stray.extra.size:
+        return f"{element} should also depend on {missing}, but {source} only {used}."
+    if stray.wanted is None or 2 * len(stray.extra) < len(stray.used):
+        return f"{element} should depend on {missing}, but {source} {extra} instead."
+    return f"{element} should come from {some_elements(label, stray.wanted)}, but {source} {used}."
+
+
+def _missed(lost: str, miss: Miss) -> str:
+    read, arrival, line = miss.read, miss.arrival, _line_of(miss.read.event)
+    if arrival is None:
+        lane = miss.lane % read.event.frame.cohort.width % WARP_SIZE
+        return f"{lost} got as far as lane {lane}, but the shuffle on {line} did not bring it in."
+    array, place = arrival.array, np.array(arrival.place)
+    near = read.places[array.bank.copies(read.places) == array.bank.copies(place)]
+    taken = some_elements(array.label, np.unique(array.indices(near)))
+    return (
+        f"{lost} got as far as {array.label(int(array.indices(place)))}, on "
+        f"{_line_of(arrival.event)}. But {line} then read {taken}."
+    )
+
+
+def _unread(tensor: PlacedTensor, unread: Value) -> str:
+    total, amount, name = tensor.values.numel(), len(unread), tensor.name
+    if amount == total:
+        return f"{name} is never read."
+    if amount == 1 or unread[0] != total - amount:
+        verb = "are" if amount > 1 else "is"
+        return f"{some_elements(tensor.label, unread)} {verb} never read, by any thread."
+    first = tensor.label(unread[0])
+    sentence = f"The last {amount:,} elements of {name}, from {first} on, are never read."
+    if tensor.values.dim() > 1 and amount % (width := tensor.values.shape[-1]):
+        sentence += f" A row of {name} has {width:,}: is the row's length right in its index?"
+    return sentence
