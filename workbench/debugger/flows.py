@@ -69,7 +69,8 @@ def flows_of(event: Executed) -> list[Flow]:
         return [
             Flow(lanes, to, value, lane) for to in registers(event, results(instruction)[:1], lanes)
         ]
-    if opcode == "selp" and event.choice is not None:
+    # A choice between two constants is how a condition becomes a number.
+    if opcode == "selp" and event.choice is not None and any(names_in(operands[1:3])):
         return [
             Flow(side, to, _operand(event, chosen, side), _operand(event, operands[3], side))
             for chosen, side in (

@@ -33,11 +33,12 @@ class Arrival(NamedTuple):
 class Miss(NamedTuple):
     """A read or a shuffle of the slice took something else, while the value lay beside it.
 
-    It lay where its `arrival` put it, or else in a `lane` of the shuffle's warp.
+    It lay where its `arrival` put it, or else in a `lane` of the shuffle's warp. `reads` are all
+    that the line made while it lay there.
     """
 
     time: int
-    read: SliceEvent
+    reads: list[SliceEvent]
     arrival: Arrival | None = None
     lane: int = 0
 
@@ -139,19 +140,25 @@ class Journey:
             bank = read.transfer.bank
             if (taint := self._taints.get(bank)) is None:
                 return
-            is_carried = taint[read.places].any()
+            if (rows := taint[read.places]).any():
+                self.carriers.append(
+                    read._replace(lanes=read.lanes[rows], places=read.places[rows])
+                )
             for copy in np.unique(bank.copies(read.places)).tolist():
                 if (arrival := self._arrivals.get((bank, copy))) and taint[arrival.place]:
-                    misses.append(Miss(arrival.time, read, arrival))
+                    misses.append(Miss(arrival.time, [read], arrival))
         else:
             offered = registers(event, names_in(event.instruction.operands[1:2]), event.lanes)
             holders = event.lanes[self._held(offered[0])] if offered else event.lanes[:0]
             cohort, taken = event.frame.cohort, event.choice[np.isin(event.lanes, read.lanes)]
-            is_carried = np.isin(taken, holders).any()
+            if (rows := np.isin(taken, holders)).any():
+                self.carriers.append(read._replace(lanes=read.lanes[rows]))
             near = holders[np.isin(cohort.warps(holders), cohort.warps(read.lanes))]
-            misses += [Miss(time, read, lane=int(lane)) for lane in near[:1]]
-        if is_carried:
-            self.carriers.append(read)
+            misses += [Miss(time, [read], lane=int(lane)) for lane in near[:1]]
         for miss in misses:
             if self.miss is None or miss.time > self.miss.time:
                 self.miss = miss
+            elif (
+                miss.time == self.miss.time and event.location == self.miss.reads[0].event.location
+            ):
+                self.miss.reads.append(read)

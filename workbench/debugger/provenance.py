@@ -15,7 +15,7 @@ from workbench.debugger.slicing import Origin
 from workbench.debugger.steps import LineStep
 from workbench.debugger.values import spell
 
-_MOST_LISTED = 4
+_MOST_LISTED = 5
 TOO_LONG = "some of the work behind it was too long to record. Try a smaller input."
 COARSE = (
     "values that share a register or a matrix operation are followed together, so some of these "

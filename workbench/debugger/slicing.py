@@ -177,21 +177,27 @@ class Slice:
         paths, lanes = np.minimum(paths[rows, None], _MOST_PATHS), flow.lanes[rows]
         for source in self._sources(flow):
             np.add.at(self._need(source.store, source.size), source.cells[rows], paths)
-        memory = next((found for found in (target, *flow.sources) if found.transfer), None)
-        transfer, places = (memory.transfer, memory.cells[rows, 0]) if memory else (None, None)
-        self.events.append(
-            SliceEvent(event, lanes, transfer, places, memory.cells.shape[1] if memory else 0)
-        )
+        in_memory = [found for found in (target, *flow.sources) if found.transfer]
+        for holding in in_memory:
+            self._note_access(event, lanes, holding.transfer, holding.cells[rows])
+        if not in_memory:
+            self.events.append(SliceEvent(event, lanes, None, None))
         self.is_coarse |= flow.is_coarse
         cohort = event.frame.cohort
-        array = transfer.array if transfer and transfer.kind != "store" else None
-        if memory and array and array.bank.address:
-            read = array.indices(memory.cells[rows][:, :: array.element.size])
-            self._reads.setdefault((cohort.launch, array), []).append(read.ravel())
         if self._depth is Depth.BRANCHES:
             if cohort not in self._active:
                 self._active[cohort] = np.zeros(cohort.size, bool)
             self._active[cohort][lanes] = True
+
+    def _note_access(
+        self, event: Executed, lanes: Lanes, transfer: Transfer | None, cells: Value
+    ) -> None:
+        self.events.append(
+            access := SliceEvent(event, lanes, transfer, cells[:, 0], cells.shape[1])
+        )
+        if access.is_exchange and (array := access.array) and array.bank.address:
+            read = array.indices(cells[:, :: array.element.size]).ravel()
+            self._reads.setdefault((event.frame.cohort.launch, array), []).append(read)
 
     def _sources(self, flow: Flow) -> Iterator[Holding]:
         yield from flow.sources

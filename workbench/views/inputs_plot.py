@@ -8,7 +8,6 @@ from matplotlib.patches import Patch
 from workbench.backends.interpreter.values import Value
 from workbench.core.errors import UsageError
 from workbench.core.wording import describe
-from workbench.measure.diagnosis.astray import difference
 from workbench.measure.diagnosis.diagnosis import Diagnosis
 from workbench.measure.diagnosis.facts import Slip, Stray
 from workbench.views import figures
@@ -22,8 +21,8 @@ _STATES = {
 }
 _IN_BOTH, _LEFT_OUT, _MISTAKEN = 1, 2, 3
 _MOST_ROWS, _MOST_COLUMNS = 40, 48
-# A vector is drawn in rows of a warp's width, and a part of one is at least this many elements.
-_VECTOR_WIDTH, _LEAST_SIDE = 32, 8
+# A vector is drawn in rows this long, which are narrow enough always to be shown whole.
+_VECTOR_WIDTH, _LEAST_SIDE = 16, 8
 _PANEL_INCHES, _MOST_CELL_INCHES = 2.7, 0.3
 
 
@@ -59,7 +58,18 @@ def plot_inputs(element: str, strays: list[Stray]) -> figures.OnceFigure:
         names[_MISTAKEN] = "counted again"
     handles = [Patch(color=list(_STATES.values())[state], label=names[state]) for state in present]
     title = f"The elements that {element} is computed from"
-    return figures.caption(figure, title, difference(element, strays[0]), handles)
+    return figures.caption(figure, title, " ".join(map(_reading, strays)), handles)
+
+
+def _reading(stray: Stray) -> str:
+    left_out = f"{'at least ' if stray.has_more_missing else ''}{len(stray.missing):,}"
+    parts = [f"leaves out {left_out}"] if stray.missing.size else []
+    if stray.extra.size:
+        extra = f"{len(stray.extra):,}"
+        parts.append(
+            f"counts {extra} again" if stray.slip is Slip.REPEATED else f"uses {extra} by mistake"
+        )
+    return f"In {stray.tensor.name}, yours {' and '.join(parts)}."
 
 
 def _grids(stray: Stray) -> tuple[Value, Value]:

@@ -22,9 +22,7 @@ def _line_of(event: Executed) -> str:
 def tell_strays(account: Account, element: str, strays: list[Stray]) -> None:
     """The first is followed to its line."""
     stray = strays[0]
-    account.say(*(difference(element, found) for found in strays))
-    if stray.unread.size:
-        account.say(_unread(stray.tensor, stray.unread))
+    account.say(*(_difference(element, found) for found in strays))
     if stray.unread_store:
         launch, array = stray.unread_store.event.frame.cohort.launch, stray.unread_store.array
         advice = " Is the later launch given the wrong tensor?" if may_edit(Editable.CALLER) else ""
@@ -44,6 +42,8 @@ def tell_strays(account: Account, element: str, strays: list[Stray]) -> None:
         _tell_read(account, stray, stray.read)
     elif load := line_that_touches(account.debugger, stray.tensor.arrays[0], "load"):
         account.blame(*load, f"{stray.tensor.name} is meant to be read on {line_name(*load)}")
+    if stray.unread.size:
+        account.say(_unread(stray.tensor, stray.unread))
 
 
 def _tell_read(account: Account, stray: Stray, read: SliceEvent) -> None:
@@ -60,7 +60,7 @@ def _tell_read(account: Account, stray: Stray, read: SliceEvent) -> None:
         account.blame(read.event.frame.cohort.launch, location, f"That {noun} was made by {thread}")
 
 
-def difference(element: str, stray: Stray) -> str:
+def _difference(element: str, stray: Stray) -> str:
     name, label = stray.tensor.name, stray.tensor.label
     missing, extra, used = (
         some_elements(label, s) for s in (stray.missing, stray.extra, stray.used)
@@ -89,12 +89,14 @@ def difference(element: str, stray: Stray) -> str:
 
 
 def _missed(lost: str, miss: Miss) -> str:
-    read, arrival, line = miss.read, miss.arrival, _line_of(miss.read.event)
+    read, arrival = miss.reads[0], miss.arrival
+    line = _line_of(read.event)
     if arrival is None:
         lane = miss.lane % read.event.frame.cohort.width % WARP_SIZE
         return f"{lost} got as far as lane {lane}, but the shuffle on {line} did not bring it in."
     array, place = arrival.array, np.array(arrival.place)
-    near = read.places[array.bank.copies(read.places) == array.bank.copies(place)]
+    places = np.concatenate([found.places for found in miss.reads])
+    near = places[array.bank.copies(places) == array.bank.copies(place)]
     taken = some_elements(array.label, np.unique(array.indices(near)))
     return (
         f"{lost} got as far as {array.label(int(array.indices(place)))}, on "

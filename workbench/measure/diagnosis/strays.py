@@ -158,8 +158,18 @@ class InputComparison:
             stray.miss, end = journey.miss, journey.dead_end
             if end and end.condition and not (stray.miss or stray.extra.size):
                 stray.dead_end = end
-        read = stray.miss.read if stray.miss else self._read_of(stray.extra)
+        read = (
+            self._wrong_one(stray.miss.reads, stray.extra)
+            if stray.miss
+            else self._read_of(stray.extra)
+        )
         return self._pin(stray, read or self._likeliest_read(stray.through))
+
+    def _wrong_one(self, reads: list[SliceEvent], extra: Value) -> SliceEvent:
+        """Of one line's reads, the first to bring in what it should not, or else the first."""
+        carriers = self._journey(extra).carriers if extra.size else []
+        events = {read.event for read in reads}
+        return next((found for found in carriers if found.event in events), reads[0])
 
     def _likeliest_read(self, line: Location | None) -> SliceEvent | None:
         """With nothing wrongly read, a line that repeats another's elements was to read others."""
