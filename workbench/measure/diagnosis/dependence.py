@@ -70,6 +70,7 @@ class Dependence:
         values: Sequence[float] = ()
         if flat.is_floating_point():
             large = 2 * float(flat.double().abs().nan_to_num(0, 0, 0).max()) + 1
+            large = min(large, torch.finfo(flat.dtype).max)
             values = (large, -large)
         # An integer may be an index, and a bad one would break the GPU.
         elif flat.is_cpu and (ends := (int(flat.min()), int(flat.max())))[0] < ends[1]:

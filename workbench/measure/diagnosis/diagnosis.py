@@ -1,5 +1,6 @@
 """The explanation of a wrong element that a failed check or exercise gives."""
 
+import warnings
 from dataclasses import dataclass
 
 from workbench.core.editable import Editable, may_edit
@@ -14,6 +15,10 @@ from workbench.measure.diagnosis.inquiry import Inquiry
 from workbench.measure.diagnosis.unwritten import tell_unwritten
 
 _MOST_STRAYS, _MOST_LINES = 2, 8
+
+
+class UntracedWarning(RuntimeWarning):
+    """A fault of the workbench's own kept it from explaining a wrong value."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +42,13 @@ def diagnose(run: WrongRun) -> Diagnosis | None:
     if run.failing.actual.is_complex():
         return None
     index = int(run.failing.wrong.nonzero()[0])
-    if not (element := place_element(run.debugger, run.failing, index)):
-        return None
     try:
-        return _diagnosis(Inquiry(run, index, element))
+        element = place_element(run.debugger, run.failing, index)
+        return _diagnosis(Inquiry(run, index, element)) if element else None
     except (SimulatorLimit, CompileError):  # The -G build may need what the other does not.
+        return None
+    except Exception as error:  # The verdict stands without its explanation.
+        warnings.warn(f"The wrong element could not be traced: {error!r}", UntracedWarning, 2)
         return None
 
 

@@ -218,6 +218,8 @@ class InputComparison:
     def _swapped(self, value: float) -> Stray | None:
         """Where one element counts for most, the reference can be made to repeat the mistake."""
         chief = int(np.argmax(np.nan_to_num(np.abs(self._gradient), nan=0)))
+        if not self._gradient[chief]:
+            return None
         lone = [found for found in self._by_line.values() if len(found) == 1 and found[0] != chief]
         for found in lone[:_MOST_SWAPS]:
             repeated = self._dependence.with_swap(self._position, chief, int(found[0]))
