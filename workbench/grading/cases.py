@@ -17,10 +17,11 @@ from workbench.measure import trials
 from workbench.measure.comparison import Tolerance
 from workbench.measure.oracle import Oracle
 from workbench.measure.poison import poisoning_empty_tensors
+from workbench.measure.provenance import Provenance
 from workbench.measure.trials import labelled, tensors_in
 from workbench.measure.verdicts import CheckFailure, compare, compare_input
 from workbench.runtime.copies import copy_arrays
-from workbench.runtime.records import LaunchRecord
+from workbench.runtime.overrides import Recorder
 
 Arguments = dict[str, Any]
 _INPUT_CHANGED = "{name} is an input, and the kernel changed {amount} of it."
@@ -73,10 +74,14 @@ class Case:
                 raise self._fault(f"gives {name} the shape {given or 'of no tensor'}, not {needed}")
         return dict(results)
 
-    def first_problem(self, after: Arguments, launch: LaunchRecord | None) -> CheckFailure | None:
-        """`after` is the arguments as the answer left them."""
+    def first_problem(self, after: Arguments, ran: Recorder | None) -> CheckFailure | None:
+        """`after` is the arguments as the answer left them, and `ran` has its launches."""
         with torch_defaults(self._device):
-            return next(filter(None, self._problems(after, launch)), None)
+            return next(filter(None, self._problems(after, ran)), None)
+
+    def outputs(self, after: Arguments) -> list[torch.Tensor]:
+        scratch = self.exercise.settings.scratch
+        return tensors_in([value for name, value in after.items() if name not in scratch])
 
     @cached_property
     def _oracle(self) -> tuple[Oracle, list[str]]:
@@ -98,9 +103,7 @@ class Case:
             raise self._fault(f"changes {listing(changed)} in place. Return new tensors instead")
         return Oracle(reference, case, native, widen=True), outputs
 
-    def _problems(
-        self, after: Arguments, launch: LaunchRecord | None
-    ) -> Iterator[CheckFailure | None]:
+    def _problems(self, after: Arguments, ran: Recorder | None) -> Iterator[CheckFailure | None]:
         settings, (oracle, outputs) = self.exercise.settings, self._oracle
         for name in self.arguments:
             if name not in outputs and name not in settings.scratch:
@@ -110,11 +113,12 @@ class Case:
         tolerance, inputs = Tolerance(settings.rtol, settings.atol), tensors_in(self.arguments)
         results = [pair for name in outputs for pair in labelled(name, after[name])]
         starts = tensors_in([self.arguments[name] for name in outputs])
+        launch, made = (ran.launches[-1], Provenance(ran.calls)) if ran else (None, None)
         for index, (label, actual) in enumerate(results):
             expected = oracle.expected(0, len(inputs) + index, actual)
             if expected.native.dtype != actual.dtype:
                 raise self._fault(f"gives {label} as {expected.native.dtype}, not {actual.dtype}")
-            yield compare(label, actual, expected, tolerance, inputs, launch, starts[index])
+            yield compare(label, actual, expected, tolerance, inputs, launch, starts[index], made)
 
     def _call(self, name: str, known: Mapping[str, Any]) -> Any:
         """Passes a function of reference.py what it asks for by name."""

@@ -70,7 +70,7 @@ def _run(answer: Answer, case: Case, device: str) -> GpuRun:
     shapes, arguments, recorder = answer.shapes(case.sizes), case.fresh_arguments(), Recorder()
     with overriding(forced=Mode.GUARDED, recorder=recorder, timeout=_MOST_SECONDS):
         answer.launch(shapes, arguments)
-    if problem := case.first_problem(arguments, recorder.launches[-1]):
+    if problem := case.first_problem(arguments, recorder):
         return GpuRun(device, case.sizes, str(problem))
     # The tensors that the answer both reads and writes, each with its first contents.
     pairs = zip(tensors_in(arguments), tensors_in(case.arguments), strict=True)

@@ -5,6 +5,7 @@ Nothing here depends on a clock or on a GPU, so every machine gives the same sco
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from workbench.analysis.counters import Counters
@@ -22,6 +23,7 @@ from workbench.grading.exercises import STEP_NAMES, Exercise, spelled
 from workbench.grading.launches import TooManyThreads, editable_in, require_small
 from workbench.grading.settings import BAD_LAUNCH, WRONG_RESULTS
 from workbench.grading.verdicts import NOT_COMPILED, NOT_SIMULATED, State, Verdict, VerdictStep
+from workbench.measure.second_order import Results, SecondOrder
 from workbench.measure.trials import printed_lines, tensors_in
 from workbench.measure.verdicts import CheckFailure
 from workbench.runtime.inspection import Report, report_on
@@ -100,7 +102,8 @@ def _judge(exercise: Exercise, source: SourceFile, seed: int) -> tuple[Verdict, 
         return replace(verdict, diagnostics=error.diagnostics), None
     except LaunchError as error:
         return _verdict(exercise, 0, reasons=(BAD_LAUNCH,), message=str(error)), None
-    runs, counted = _run_cases(answer, seed)
+    order = SecondOrder()
+    runs, counted = _run_cases(answer, seed, order)
     failing = [run for run in runs if run.is_wrong or run.bugs]
     shown = max(failing, key=lambda run: run.clarity, default=counted or runs[-1])
     if failing:
@@ -109,12 +112,13 @@ def _judge(exercise: Exercise, source: SourceFile, seed: int) -> tuple[Verdict, 
     else:
         verdict = _judge_technique(exercise, shown)
     warnings = one_for_each_bug(run.findings("warning") for run in runs)[:_MOST_FINDINGS]
+    on_order = [] if failing else [f"Note: {note}" for note in order.notes]
     return replace(
         verdict,
         sizes=shown.case.sizes,
         findings=(*shown.findings("error"), *warnings),
         diagnostics=shown.refusal.diagnostics if isinstance(shown.refusal, CompileError) else (),
-        notes=(*answer.warnings[:_MOST_FINDINGS], *map(str, warnings)),
+        notes=(*answer.warnings[:_MOST_FINDINGS], *map(str, warnings), *on_order),
         most_steps=max((found.effort.steps for run in runs for found in run.launches), default=0),
         make_report=None if shown.refusal else lambda: _report(answer, shown.case),
     ), answer
@@ -135,7 +139,7 @@ def _verdict(exercise: Exercise, passed_steps: int, **more: Any) -> Verdict:
     return Verdict(exercise=exercise.name, steps=steps, **more)
 
 
-def _run_cases(answer: Answer, seed: int) -> tuple[list[_Run], _Run | None]:
+def _run_cases(answer: Answer, seed: int, order: SecondOrder) -> tuple[list[_Run], _Run | None]:
     """Returns all runs, and the counted one. Stops once the score is settled and explained.
 
     Cases that are larger than the counted one come after it. If a budget has found the answer to
@@ -154,7 +158,7 @@ def _run_cases(answer: Answer, seed: int) -> tuple[list[_Run], _Run | None]:
             is_thorough=not any(run.bugs for run in runs),
         )
         limit = exercise.settings.step_limit // (_WASTEFUL_SHARE if is_wasteful else 1)
-        run = _run(answer, case, Recorder(analyses, raises=False), limit)
+        run = _run(answer, case, Recorder(analyses, raises=False), limit, order)
         if not (is_wasteful and run.was_too_much_work):
             runs.append(run)
         if case is cases[-1]:
@@ -168,7 +172,7 @@ def _elements(case: Case) -> int:
     return sum(tensor.numel() for tensor in tensors_in(case.arguments))
 
 
-def _run(answer: Answer, case: Case, recorder: Recorder, limit: int) -> _Run:
+def _run(answer: Answer, case: Case, recorder: Recorder, limit: int, order: SecondOrder) -> _Run:
     run, arguments = _Run(case, recorder.launches), case.fresh_arguments()
     try:
         shapes = answer.shapes(case.sizes)
@@ -181,10 +185,23 @@ def _run(answer: Answer, case: Case, recorder: Recorder, limit: int) -> _Run:
     except (LaunchError, CompileError) as error:
         run.refusal = error
     else:
-        run.problem = case.first_problem(arguments, recorder.launches[-1])
+        run.problem = case.first_problem(arguments, recorder)
     finally:
         recorder.restore_variables()
+    if order.atomics_in(recorder) and not (run.refusal or run.bugs):
+        rerun = partial(_rerun, answer, case)
+        run.problem = order.problem(recorder, case.outputs(arguments), run.problem, rerun)
     return run
+
+
+def _rerun(answer: Answer, case: Case, recorder: Recorder) -> Results:
+    arguments = case.fresh_arguments()
+    try:
+        with overriding(forced=Mode.SIMULATED, recorder=recorder):
+            answer.launch(answer.shapes(case.sizes), arguments)
+    finally:
+        recorder.restore_variables()
+    return Results(case.outputs(arguments), partial(case.first_problem, arguments, recorder))
 
 
 def _failure(exercise: Exercise, run: _Run, is_wrong: bool) -> Verdict:

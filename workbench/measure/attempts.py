@@ -1,7 +1,7 @@
 """One size of a check: the reference's answer, and the learner's function judged against it."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any
@@ -14,8 +14,12 @@ from workbench.core.wording import count
 from workbench.measure import trials
 from workbench.measure.comparison import Tolerance
 from workbench.measure.estimates import OPERATOR_WORK
+from workbench.measure.operators import is_polynomial
 from workbench.measure.oracle import Oracle, as_tensor
 from workbench.measure.poison import is_poison
+from workbench.measure.provenance import Provenance
+from workbench.measure.reruns import rerunning
+from workbench.measure.second_order import Results, SecondOrder
 from workbench.measure.trials import Function, StepSnapshot, TrialCase, run_steps, tensors_in
 from workbench.measure.verdicts import CheckFailure, Judge, tensor_labels
 from workbench.runtime.launch_options import Analyses, Mode
@@ -36,18 +40,22 @@ class Task:
     steps: int
     inplace: bool | Collection[int]
     tolerance: Tolerance
+    compare: Function | None = None
 
 
 class Attempt:
     """The constructor runs the reference. `run` then runs the learner's function and compares.
 
     `reference_work` is in the units of `counted_work`. `launching_seconds` is the CPU time of the
-    calls of the learner's function that launched kernels.
+    calls of the learner's function that launched kernels. `recorder` and `results` are those of the
+    latest run. A `case` takes the place of the inputs that would be drawn.
     """
 
-    def __init__(self, task: Task, size: int, draw: int = 0) -> None:
+    def __init__(self, task: Task, size: int, draw: int = 0, case: TrialCase | None = None) -> None:
         self._task = task
-        self._case = case = trials.draw_case(task.inputs, size, task.seed, task.steps, draw)
+        self._case = case = case or trials.draw_case(task.inputs, size, task.seed, task.steps, draw)
+        self.recorder, self.results = Recorder(), list[torch.Tensor]()
+        self._made = Provenance(())
         self._labels = tensor_labels(task.mine, case)
         self.launches: list[LaunchRecord] = []
         self.reference_work, self.launching_seconds = 0, 0.0
@@ -62,11 +70,56 @@ class Attempt:
         answers = [*map(as_tensor, first.returned), *(first.arguments[k] for k in self._changed)]
         self.is_all_nan = bool(answers) and all(a.numel() and a.isnan().all() for a in answers)
 
+    @property
+    def inputs(self) -> list[torch.Tensor]:
+        return self._case.tensors
+
+    @property
+    def reference_operators(self) -> frozenset[str]:
+        return self._reference_step.operators
+
+    @property
+    def is_polynomial(self) -> bool:
+        """Whether both functions only add and multiply, so that no values are special to them."""
+        theirs = self.reference_operators
+        return bool(theirs) and is_polynomial(theirs) and self._made.is_polynomial
+
+    @property
+    def answers(self) -> list[torch.Tensor]:
+        """The reference's counterparts of `results`, once there has been a run."""
+        return self._judge.outputs(self._judge.oracle.native) if self._judge else []
+
     def run(self, mode: Mode) -> CheckFailure | None:
-        recorder = Recorder(Analyses(is_thorough=True))
+        return self._run(Recorder(Analyses(is_thorough=True)), mode)
+
+    def run_bare(
+        self, like: Iterable[LaunchRecord], passes_otherwise: bool = False
+    ) -> CheckFailure | None:
+        """In the simulator, for a function whose launches `like` these have had every check."""
+        with rerunning(like) as recorder:
+            return self._run(recorder, Mode.SIMULATED, passes_otherwise)
+
+    def run_reordered(self, order: SecondOrder, known: CheckFailure | None) -> CheckFailure | None:
+        """Follows a run, which had the `known` problem or none."""
+        if known and not known.mismatch:
+            return known
+        return order.problem(
+            self.recorder, self.results, known, lambda again: self._results(again, Mode.SIMULATED)
+        )
+
+    def _results(self, recorder: Recorder, mode: Mode, passes_otherwise: bool = False) -> Results:
+        judge = self._judge = self._judge or self._make_judge(mode)
+        mine = self._run_mine(recorder, mode)
+        made = self._made = Provenance(recorder.calls, mine[-1].operators, passes_otherwise)
+        launch = next(reversed(recorder.launches), None)
+        return Results(judge.outputs(mine), lambda: judge.first_problem(mine, launch, made))
+
+    def _run(
+        self, recorder: Recorder, mode: Mode, passes_otherwise: bool = False
+    ) -> CheckFailure | None:
+        self.recorder = recorder
         try:
-            self._judge = self._judge or self._make_judge(mode)
-            mine = self._run_mine(recorder, mode)
+            results = self._results(recorder, mode, passes_otherwise)
         except SimulatorLimit:
             raise
         except KernelFault as fault:
@@ -74,7 +127,7 @@ class Attempt:
         except LaunchError as error:
             problem = CheckFailure(str(error))
         else:
-            problem = self._judge.first_problem(mine, next(reversed(recorder.launches), None))
+            self.results, problem = results.tensors, results.judge()
         self.launches += recorder.launches
         if problem and (printed := trials.printed_lines(recorder.launches)):
             return replace(problem, details=(*problem.details, "The kernel printed:", *printed))
@@ -128,7 +181,7 @@ class Attempt:
         native = [first] if reuse else run_steps(reference, case)
         oracle = Oracle(reference, case, native, widen=True)
         names = [name for _, name in self._labels]
-        return Judge(oracle, names, writable, scratch, task.tolerance)
+        return Judge(oracle, names, writable, scratch, task.tolerance, task.compare)
 
     def _targets(self, own: StepSnapshot, changed: set[int], writable: set[int]) -> list[int]:
         """The arguments that should end up holding the reference's results. Best evidence first."""

@@ -17,7 +17,15 @@ from workbench.core.progress import with_progress
 from workbench.core.target import CHOSEN_CARD, Card, PublishedCard
 from workbench.core.wording import describe
 from workbench.measure import estimates
-from workbench.measure.growth import Cost, Growth, exponent, parse_sizes
+from workbench.measure.growth import (
+    SMALL,
+    Cost,
+    Growth,
+    exponent,
+    parse_multiple,
+    parse_sizes,
+    rounded_up,
+)
 from workbench.measure.rounds import Round
 from workbench.measure.timings import Timing, Timings
 from workbench.measure.trials import Function, draw_case, require_callable
@@ -29,7 +37,7 @@ Amount = Callable[[int], float] | float | None
 
 # The default sizes give between 2**10 and 2**26 elements, four times as many at each step.
 _ELEMENT_POWERS = range(10, 27, 2)
-_PROBE_SIZES = (32, 64)
+_PROBE_SIZE = 32
 _MOST_SECONDS_ON_GPU = 0.5
 _MOST_BYTES_ON_GPU = 1 << 30
 _MOST_WORK_SIMULATED = 200_000
@@ -45,19 +53,24 @@ def bench(
     bytes: Amount = None,
     flops: Amount = None,
     check: bool = True,
+    multiple_of: int = 1,
 ) -> Timings:
     """Times each contestant on `inputs(n)` for several sizes, after checking that they agree.
 
     `bytes` and `flops` are functions of n. By default the bytes are those of the inputs and the
-    outputs. With no GPU, the result is an estimate for the simulated card, and says so.
+    outputs. With no GPU, the result is an estimate for the simulated card, and says so. `inputs` is
+    only called with multiples of `multiple_of`.
     """
     contestants = named_contestants("wb.bench", contestants)
     require_callable("wb.bench", "inputs", inputs, "such as lambda n: (torch.randn(n),)")
     for name, amount in (("bytes", bytes), ("flops", flops)):
         if not isinstance(amount, Real | None):
             require_callable("wb.bench", name, amount, "such as lambda n: 8 * n")
-    benchmark = _Benchmark(contestants, inputs, check)
-    chosen = benchmark.default_sizes() if sizes is None else parse_sizes("wb.bench", sizes)
+    multiple = parse_multiple("wb.bench", multiple_of)
+    benchmark = _Benchmark(contestants, inputs, check, multiple)
+    chosen = (
+        benchmark.default_sizes() if sizes is None else parse_sizes("wb.bench", sizes, multiple)
+    )
     if chosen[0] == 0:
         raise UsageError("wb.bench: sizes must be 1 or more, since there is nothing to time at 0.")
     target = current_target()
@@ -106,6 +119,7 @@ class _Benchmark:
     contestants: dict[str, Function]
     inputs: Function
     check: bool
+    multiple: int
     notes: list[str] = field(default_factory=list)
     _cards: set[Card] = field(default_factory=set)
     _counts: dict[tuple[str, int], estimates.Counts] = field(default_factory=dict)
@@ -122,15 +136,16 @@ class _Benchmark:
 
     def default_sizes(self) -> list[int]:
         """Powers of two, fewer and smaller if the size is a side of something or counts rows."""
-        dimensions, each = 1, 1.0
+        dimensions, each, probe = 1, 1.0, rounded_up(_PROBE_SIZE, self.multiple)
         with suppress(Exception):  # If `inputs` is at fault, the first real size will say so.
-            small, large = (draw_case(self.inputs, size, 0).tensors for size in _PROBE_SIZES)
+            small, large = (draw_case(self.inputs, size, 0).tensors for size in (probe, 2 * probe))
             pairs = ((b.numel(), a.numel()) for a, b in zip(small, large, strict=True))
             elements, fewer = max(pair for pair in pairs if pair[0] > pair[1])
             dimensions = max(1, round(math.log2(elements / fewer)))
-            each = max(1.0, elements / _PROBE_SIZES[1] ** dimensions)
+            each = max(1.0, elements / (2 * probe) ** dimensions)
         spent = round(math.log2(each))
-        return sorted({2 ** (max(0, power - spent) // dimensions) for power in _ELEMENT_POWERS})
+        sizes = (2 ** (max(0, power - spent) // dimensions) for power in _ELEMENT_POWERS)
+        return sorted({rounded_up(size, self.multiple) for size in sizes})
 
     def _round(self, size: int, counts: bool) -> Round:
         found = Round(self.contestants, draw_case(self.inputs, size, seed=0), counts)
@@ -168,7 +183,9 @@ class _Benchmark:
 
     def estimate(self, sizes: list[int], may_stop: bool) -> Iterator[Timing]:
         """The rows have no time yet, since the card is known only once all have run."""
-        growth = Growth(Cost(work=_MOST_WORK_SIMULATED, nbytes=_MOST_BYTES_SIMULATED))
+        budget = Cost(work=_MOST_WORK_SIMULATED, nbytes=_MOST_BYTES_SIMULATED)
+        # The two smallest sizes are simulated whatever they take, to have something to extrapolate.
+        growth = Growth(budget, self.multiple, max(SMALL, 2 * self.multiple))
         counted: dict[str, list[tuple[int, estimates.Counts]]] = {n: [] for n in self.contestants}
         moved: list[tuple[int, float]] = []
 

@@ -15,7 +15,8 @@ from workbench.core.wording import describe, listing
 from workbench.measure.attempts import Attempt, Task
 from workbench.measure.comparison import Tolerance
 from workbench.measure.default_sizes import USUAL_BUDGET, DefaultSizes
-from workbench.measure.growth import Cost, Growth, parse_sizes
+from workbench.measure.follow_ups import FollowUps
+from workbench.measure.growth import SMALL, Cost, Growth, parse_multiple, parse_sizes, rounded_up
 from workbench.measure.results import CheckResult
 from workbench.measure.trials import Function, require_callable
 from workbench.measure.verdicts import CheckFailure
@@ -29,6 +30,8 @@ _RETRY_SIZES = (33, 257, 1000)
 _DRAWS_OF_ONE = 4
 _LARGEST_SKIPPABLE = 257
 _BUDGET_SIMULATED_BESIDE_A_GPU = Cost(work=100_000, nbytes=USUAL_BUDGET.nbytes)
+# The least multiple has no smaller size to predict its cost from, so its elements decide.
+_MOST_FIRST = 1 << 17
 # About how many times as fast as the interpreter a GPU is at worst, which is with one thread.
 _GPU_SPEEDUP = 1000
 
@@ -45,6 +48,8 @@ def check(
     atol: float | None = None,
     inplace: bool | int | Iterable[int] = False,
     steps: int = 1,
+    compare: Function | None = None,
+    multiple_of: int = 1,
 ) -> CheckResult:
     """Calls both functions on copies of `inputs(n)` for several sizes, and compares the results.
 
@@ -55,6 +60,9 @@ def check(
     compared too. With `steps`, each function is called that many times: the arguments that change
     are kept, the others are drawn afresh, and it is the updates that must agree. A function with
     a further parameter named `step` gets 1, 2, 3 and so on.
+
+    Where several answers are right, `compare(got, expected, *inputs)` says whether `got` is one.
+    `inputs` is only called with multiples of `multiple_of`.
     """
     if isinstance(mine, Kernel):
         raise UsageError(
@@ -76,12 +84,27 @@ def check(
                 f"wb.check: {name} must be a {noun}, {least} or more, not {describe(value)}."
             )
     updated = _parse_inplace(inplace) or steps > 1
-    task = Task(mine, reference, inputs, seed, steps, updated, Tolerance(rtol, atol))
-    result = _Check(task, None if sizes is None else parse_sizes("wb.check", sizes)).run()
+    task = Task(mine, reference, inputs, seed, steps, updated, Tolerance(rtol, atol), compare)
+    _require_usable_comparison(task)
+    multiple = parse_multiple("wb.check", multiple_of)
+    chosen = None if sizes is None else parse_sizes("wb.check", sizes, multiple)
+    result = _Check(task, chosen, multiple).run()
     announce(result.findings)
     if not (result and result.complete):
         result._print()
     return result
+
+
+def _require_usable_comparison(task: Task) -> None:
+    if task.compare is None:
+        return
+    example = "such as lambda got, expected, x: torch.equal(got.sort()[0], expected.sort()[0])"
+    require_callable("wb.check", "compare", task.compare, example)
+    if task.tolerance != Tolerance():
+        raise UsageError(
+            "wb.check: compare decides by itself what is right, so rtol and atol would be "
+            "ignored. Use them inside it, as in torch.allclose(got, expected, rtol=1e-3)."
+        )
 
 
 def _parse_inplace(inplace: Any) -> bool | frozenset[int]:
@@ -97,14 +120,18 @@ def _parse_inplace(inplace: Any) -> bool | frozenset[int]:
 
 
 class _Check:
-    def __init__(self, task: Task, sizes: list[int] | None) -> None:
+    def __init__(self, task: Task, sizes: list[int] | None, multiple: int) -> None:
         self._task = task
+        self._retry_sizes = [rounded_up(size, multiple) for size in _RETRY_SIZES]
+        self._follow_ups = FollowUps(task, multiple)
         self._has_gpu = driver.gpu_count() > 0
         self._are_defaults = sizes is None
-        self._growth = Growth(USUAL_BUDGET)
+        self._growth = Growth(USUAL_BUDGET, multiple)
         self._defaults = DefaultSizes(self._growth, self._has_gpu)
         self._sizes = sizes or self._defaults
-        self._simulation: Growth | None = Growth(_BUDGET_SIMULATED_BESIDE_A_GPU)
+        self._simulation: Growth | None = Growth(
+            _BUDGET_SIMULATED_BESIDE_A_GPU, multiple, max(SMALL, multiple)
+        )
         self._outcomes: dict[int, CheckFailure | None] = {}
         self._refused: dict[int, Exception] = {}
         self._ran_on: dict[str, None] = {}
@@ -115,14 +142,15 @@ class _Check:
 
     @property
     def _failures(self) -> dict[int, CheckFailure]:
-        return {size: problem for size, problem in self._outcomes.items() if problem}
+        return {size: problem for size, problem in sorted(self._outcomes.items()) if problem}
 
     def run(self) -> CheckResult:
         for size in self._sizes:
             # A finding already names the line, and a larger size might hit the bug on the GPU.
             if any(problem.findings for problem in self._failures.values()):
                 break
-            is_retried = size in _RETRY_SIZES if self._are_defaults else size <= _RETRY_SIZES[-1]
+            retried = self._retry_sizes
+            is_retried = size in retried if self._are_defaults else size <= retried[-1]
             if self._failures and not is_retried:
                 continue
             # A clearer pattern is not worth the larger budget that a pass may need.
@@ -131,6 +159,8 @@ class _Check:
             for draw in range(_DRAWS_OF_ONE if size == 1 else 1):
                 if not self._outcomes.get(size):
                     self._try(size, draw)
+        if not any(problem.findings for problem in self._failures.values()):
+            self._outcomes |= self._follow_ups.order_at_smaller_sizes(self._outcomes)
         if not self._failures and not self._compared_numbers:
             raise UsageError(
                 "wb.check: the reference gave only NaN, so nothing could be compared. "
@@ -157,7 +187,12 @@ class _Check:
             return
         try:
             problem = self._simulate(attempt, size) if self._has_gpu else None
-            self._outcomes[size] = problem or attempt.run(Mode.GUARDED)
+            if attempt.recorder.launches:  # The second order too comes before the GPU's turn.
+                problem = self._follow_ups.after_run(size, attempt, problem)
+            problem = problem or self._follow_ups.after_run(
+                size, attempt, attempt.run(Mode.GUARDED)
+            )
+            self._outcomes[size] = problem
         except BaseException as error:
             error.add_note(f"wb.check was calling your function with n = {size}.")
             raise
@@ -190,7 +225,8 @@ class _Check:
         """The GPU's checks miss races and cannot end a deadlock, so the simulator runs first."""
         if self._simulation is None:
             return None
-        if self._simulation.shortage(size):
+        is_first = not self._simulation.has_samples and size > SMALL
+        if self._simulation.shortage(size) or (is_first and attempt.largest_input > _MOST_FIRST):
             if not self._are_defaults:
                 self._notes.append(
                     f"n = {size} is too large to simulate, so races were not looked for there."
@@ -237,12 +273,14 @@ class _Check:
             )
         if not self._ran_on and not failures:
             notes.append("your function launched no kernel.")
+        if not failures:
+            notes += self._follow_ups.notes()
         smallest = min(failures, default=None)
         errors = () if smallest is None else failures[smallest].findings
         return CheckResult(
             passed=not failures,
             complete=not shortfall,
-            sizes=list(self._outcomes),
+            sizes=sorted(self._outcomes),
             seed=self._task.seed,
             ran_on=list(self._ran_on),
             failing_size=smallest,

@@ -2,7 +2,8 @@
 
 An element may be off by `precision * scale`. Its scale adds up its own size, the typical size
 of its neighbours, and how far it moves when the inputs are perturbed. The last term allows for
-cancellation in a sum that comes to nearly zero.
+cancellation in a sum that comes to nearly zero. It may also be off by as much as a few roundings
+of the inputs and of the values on the way would move it.
 """
 
 import math
@@ -22,6 +23,8 @@ _ACCUMULATION = 4
 # Terms of one sign can all round the same way, by up to eps / 8 each on average.
 _DRIFT = 1 / 8
 _MOST_DRIFT = 0.02
+# A sound formula may round each value this many times more than the reference does.
+_ROUNDINGS = 8
 _CHUNK = 1 << 22
 _SAMPLE = 1 << 16
 
@@ -47,14 +50,18 @@ class Expected:
     """The reference's answer in the input's precision and in a higher one.
 
     What takes more runs of the reference is worked out only if it is needed.
-    With a `start`, the update since then is what counts, after this many `steps`.
+    With a `start`, the update since then is what counts, after this many `steps`. `rounding` is
+    how much each element moves for a relative change, of rounding's size, in every value that leads
+    to it. `operators` are those that the reference used.
     """
 
     native: torch.Tensor
     precise: Callable[[], torch.Tensor]
     conditioning: Callable[[], Conditioning]
+    rounding: Callable[[], torch.Tensor]
     start: torch.Tensor | None
     steps: int
+    operators: frozenset[str]
 
 
 def flat(tensor: torch.Tensor) -> torch.Tensor:
@@ -73,6 +80,9 @@ def wrong_elements(actual: torch.Tensor, expected: Expected, tolerance: Toleranc
         wrong = _beyond(got, expected, tolerance, None)
         if tolerance.atol is None and got.is_floating_point() and wrong.any():
             wrong = _beyond(got, expected, tolerance, expected.conditioning())
+            if expected.start is None and wrong.any():
+                slack = _ROUNDINGS * _summing_eps(got.dtype) * expected.rounding()
+                wrong = _beyond(got, expected, tolerance, expected.conditioning(), slack)
         if tolerance.atol is None:
             wrong |= _left_untouched(got, expected)
     # In a one-byte type, the sentinel is also a plausible result.
@@ -88,12 +98,18 @@ def _left_untouched(got: torch.Tensor, expected: Expected) -> torch.Tensor | boo
         return False
     precise = flat(expected.precise())
     noise = _ACCUMULATION * _summing_eps(got.dtype) * expected.conditioning().sensitivity
+    if expected.start is None and got.is_floating_point():
+        noise = noise.maximum(_summing_eps(got.dtype) * expected.rounding())
     is_noise = (precise.double() - idle.double()).abs() <= noise
     return (flat(expected.native) != idle) & (precise.to(got.dtype) != idle) & ~is_noise
 
 
 def _beyond(
-    got: torch.Tensor, expected: Expected, tolerance: Tolerance, conditioning: Conditioning | None
+    got: torch.Tensor,
+    expected: Expected,
+    tolerance: Tolerance,
+    conditioning: Conditioning | None,
+    slack: torch.Tensor | None = None,
 ) -> torch.Tensor:
     precision, floor, eps = _limits(got.dtype, conditioning.terms if conditioning else 1)
     native, precise = flat(expected.native), flat(expected.precise())
@@ -119,6 +135,8 @@ def _beyond(
             alike = (4 * own / sensitivity).square().nan_to_num(0, 0).clamp(max=conditioning.terms)
             drift = (_DRIFT * _summing_eps(got.dtype) * alike).clamp(max=_MOST_DRIFT)
             absolute = absolute + precision * sensitivity + drift * own
+        if slack is not None:
+            absolute = absolute + slack[part]
         if start is not None:  # Each step rounds the whole value, however small its update.
             whole = own + precise[part].abs().nan_to_num(0, 0, 0)
             absolute = absolute + expected.steps * eps * whole

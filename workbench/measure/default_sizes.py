@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.measure.attempts import Attempt
-from workbench.measure.growth import Cost, Growth
+from workbench.measure.growth import Cost, Growth, rounded_up
 
 # One; around a warp, a block and the largest block; primes; and more than 256 blocks of 256.
 _SIZES = (1, 31, 32, 33, 67, 127, 255, 256, 257, 1000, 1025, 4099, 70001)
@@ -23,12 +23,17 @@ class DefaultSizes:
     """Yields each size in the light of those that were recorded before it.
 
     `growth` predicts their costs. Once the iteration has ended, `stop` has the first size that was
-    too costly, and what it would take too much of.
+    too costly, and what it would take too much of. All are multiples of `growth.multiple`.
     """
 
     def __init__(self, growth: Growth, has_gpu: bool) -> None:
         self._growth = growth
-        self._sizes = (*_SIZES, _SIZE_ON_A_GPU) if has_gpu else _SIZES
+        multiple, sizes = growth.multiple, (*_SIZES, _SIZE_ON_A_GPU) if has_gpu else _SIZES
+        # The multiple is most likely a tile, so a pass needs several of those.
+        several = _SEVERAL_BLOCKS * multiple
+        self._milestones = sorted({max(rounded_up(n, multiple), several) for n in _MILESTONES})
+        first_few = (2 * multiple, several) if multiple > 1 else ()
+        self._sizes = sorted({*first_few, *(rounded_up(size, multiple) for size in sizes)})
         self._elements: dict[int, int] = {}
         self._most_blocks = 0
         self.stop: tuple[int, str] | None = None
@@ -59,7 +64,7 @@ class DefaultSizes:
         gained = self._elements[largest] - min(self._elements.values())
         has_few_blocks = 0 < self._most_blocks < _SEVERAL_BLOCKS
         needs_more = has_few_blocks and gained < _ELEMENTS_PAST_ANY_TILE
-        wanted = _MILESTONES if needs_more else _MILESTONES[:1]
+        wanted = self._milestones if needs_more else self._milestones[:1]
         return next((size for size in wanted if size > largest), None)
 
     @property

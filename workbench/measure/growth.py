@@ -4,10 +4,11 @@ import math
 import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any
 
 from workbench.core.errors import UsageError
-from workbench.core.wording import describe
+from workbench.core.wording import describe, listing
 
 # Sizes up to this are assumed to be cheap, even as the side of a matrix.
 SMALL = 40
@@ -16,7 +17,20 @@ _LONGEST_STRIDE = 4
 _STEEPEST = 4.0
 
 
-def parse_sizes(tool: str, sizes: Any) -> list[int]:
+def rounded_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple
+
+
+def parse_multiple(tool: str, multiple: Any) -> int:
+    if isinstance(multiple, bool) or not isinstance(multiple, Integral) or int(multiple) < 1:
+        raise UsageError(
+            f"{tool}: multiple_of must be a whole number, 1 or more, such as the 128 of a kernel "
+            f"that only takes whole tiles. It was {describe(multiple)}."
+        )
+    return int(multiple)
+
+
+def parse_sizes(tool: str, sizes: Any, multiple: int = 1) -> list[int]:
     try:
         parsed = {operator.index(n) for n in (sizes if isinstance(sizes, Iterable) else [sizes])}
     except TypeError:
@@ -25,6 +39,11 @@ def parse_sizes(tool: str, sizes: Any) -> list[int]:
         raise UsageError(
             f"{tool}: sizes must be a list of whole numbers, such as [1, 1000], but it was "
             f"{describe(sizes)}. For a matrix, work both sides out from n inside `inputs`."
+        )
+    if odd := sorted(size for size in parsed if size % multiple):
+        raise UsageError(
+            f"{tool}: sizes has {listing(odd)}, but multiple_of={multiple} allows only multiples "
+            f"of {multiple}, such as {rounded_up(odd[0], multiple)}."
         )
     return sorted(parsed)
 
@@ -56,7 +75,11 @@ class _Sample:
 
 @dataclass
 class Growth:
+    """Pilots are multiples of `multiple`. Sizes up to `small` are taken to be within budget."""
+
     budget: Cost
+    multiple: int = 1
+    small: int = SMALL
     _samples: list[_Sample] = field(default_factory=list)
 
     def record(self, size: int, cost: Cost, volume: float) -> None:
@@ -86,7 +109,7 @@ class Growth:
 
     def shortage(self, size: int, budget: Cost | None = None) -> str | None:
         """What this size would take too much of, "time" or "memory", if anything."""
-        if size <= SMALL:
+        if size <= self.small:
             return None
         if not self.has_samples:
             return "time"
@@ -98,9 +121,10 @@ class Growth:
     def pilots(self, size: int) -> Iterator[int]:
         """Smaller sizes to run and record first, so that the cost of `size` can be predicted."""
         last = self._samples[-1].size if self._samples else 0
-        while size > SMALL and (size > _LONGEST_STRIDE * last or self.shortage(size)):
+        while size > self.small and (size > _LONGEST_STRIDE * last or self.shortage(size)):
             stride = _LONGEST_STRIDE if last >= 8 * SMALL else 2
             last = max(_FIRST_PILOT, last * (2 if self.shortage(last * stride) else stride))
+            last = rounded_up(last, self.multiple)
             if last >= size or self.shortage(last):
                 return
             yield last

@@ -50,11 +50,12 @@ def pattern(
     launch: LaunchRecord | None,
     before: torch.Tensor | None,
     is_exact: bool,
+    known_cause: str,
 ) -> str:
     """One sentence, such as "only the last 232 were never written: is the grid rounded down?".
 
     `before` is what the result held beforehand, if it is updated in place. With `is_exact`, the
-    tolerance allows no rounding at all.
+    tolerance allows no rounding at all. A `known_cause` takes the place of any guess.
     """
     got, wanted, wrong = flat(actual).cpu(), flat(right).cpu().double(), wrong.cpu()
     positions = wrong.nonzero()[:, 0]
@@ -77,7 +78,9 @@ def pattern(
     verb = singular if len(positions) == 1 else plural
     # A regular pattern that comes from the data says nothing about the index.
     cause = _zeros_cause(wrong, inputs) or cause
-    if state == "NaN":
+    if known_cause:
+        cause = known_cause
+    elif state == "NaN":
         cause = _nan_cause(inputs)
     elif not skipped and is_near_poison(bad):
         cause = f"does it add to {name}, which starts out holding garbage? Store with `=` first."

@@ -30,6 +30,10 @@ def bits(tensor: torch.Tensor) -> torch.Tensor:
     return real.detach().view(_INTEGER_OF_SIZE[real.element_size()])
 
 
+def is_inexact(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
+
+
 def _pattern(tensor: torch.Tensor) -> int:
     dtype = tensor.dtype.to_real()
     return _FLOAT_PATTERNS.get(dtype) or int.from_bytes(b"\xa5" * dtype.itemsize, signed=True)
@@ -46,8 +50,12 @@ def is_near_poison(tensor: torch.Tensor) -> bool:
     return bool(((tensor.double() / _pattern(tensor) - 1).abs() < 0.01).all())
 
 
-def poisoning_empty_tensors() -> OperatorObserver:
+def poisoning_empty_tensors(operators: set[str] | None = None) -> OperatorObserver:
+    """Adds those that are given floats to `operators`, which saves a second observer."""
+
     def observe(name: str, is_view: bool, inputs: list[Any], result: Any) -> None:
+        if operators is not None and not is_view and any(map(is_inexact, inputs)):
+            operators.add(name.removesuffix("_"))
         if name in EMPTY_OPERATORS and result.layout == torch.strided and not result.is_quantized:
             bits(result).fill_(_pattern(result))
 

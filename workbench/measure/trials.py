@@ -52,13 +52,16 @@ class TrialCase:
 class StepSnapshot:
     """The state after one step. `aliases` says which argument, if any, each result is.
 
-    With several steps, `origins` holds each argument as it was when last drawn.
+    With several steps, `origins` holds each argument as it was when last drawn. `tree` has the
+    results as they were returned, and `operators` are those of torch's that took floats so far.
     """
 
     returned: list[Any]
     arguments: list[torch.Tensor]
     aliases: list[int | None]
     origins: list[torch.Tensor]
+    tree: Any
+    operators: frozenset[str]
 
     @property
     def values(self) -> list[Any]:
@@ -136,6 +139,7 @@ def run_steps(
     origins = [tensor.detach().clone() for tensor in state] if steps > 1 else []
     wants_step = _wants_step(function, len(arguments), steps)
     snapshots: list[StepSnapshot] = []
+    operators: set[str] = set()
     try:
         for step, drawn in enumerate(case.draws, 1):
             if step > 1:
@@ -146,11 +150,11 @@ def run_steps(
             with (
                 seeded((case.seed + step) % 2**32),
                 overriding(forced=mode, recorder=recorder),
-                poisoning_empty_tensors(),
+                poisoning_empty_tensors(operators),
                 watch or nullcontext(),
             ):
                 returned = function(*arguments, **({"step": step} if wants_step else {}))
-            snapshots.append(_snapshot(returned, state, origins, copy=step < steps))
+            snapshots.append(_snapshot(returned, state, origins, operators, copy=step < steps))
     finally:
         recorder.restore_variables()
     return snapshots
@@ -204,7 +208,11 @@ def _wants_step(function: Function, given: int, steps: int) -> bool:
 
 
 def _snapshot(
-    returned: Any, state: list[torch.Tensor], origins: list[torch.Tensor], copy: bool
+    returned: Any,
+    state: list[torch.Tensor],
+    origins: list[torch.Tensor],
+    operators: set[str],
+    copy: bool,
 ) -> StepSnapshot:
     results = [_as_result(leaf) for leaf in result_leaves(returned)]
     position = {id(tensor): k for k, tensor in enumerate(state)}
@@ -215,7 +223,9 @@ def _snapshot(
             return value
         return value.detach().clone() if copy else value.detach()
 
-    return StepSnapshot(list(map(frozen, results)), list(map(frozen, state)), aliases, origins)
+    tree = tree_map(frozen, returned) if copy else returned
+    values = list(map(frozen, results)), list(map(frozen, state))
+    return StepSnapshot(*values, aliases, origins, tree, frozenset(operators))
 
 
 def result_leaves(returned: Any) -> list[Any]:

@@ -10,22 +10,30 @@ from workbench.core.findings import Finding
 from workbench.core.wording import count
 from workbench.measure import trials
 from workbench.measure.comparison import Expected, Tolerance, flat, wrong_elements
+from workbench.measure.exactness import inexact_moves
+from workbench.measure.maximum_hints import maximum_hint
 from workbench.measure.oracle import Oracle, as_tensor
+from workbench.measure.own_comparison import accepts, side_by_side
 from workbench.measure.patterns import first_wrong, pattern
 from workbench.measure.poison import bits
+from workbench.measure.provenance import Provenance
 from workbench.measure.trials import Function, StepSnapshot, TrialCase, differs
 from workbench.runtime.records import LaunchRecord
 
 
 @dataclass(frozen=True, eq=False)
 class WrongResult:
-    """A result and the right one, on the CPU to save GPU memory. `wrong` is a flat mask."""
+    """A result and the right one, on the CPU to save GPU memory. `wrong` is a flat mask.
+
+    `cause` is the part of the summary that rests on evidence, if any does.
+    """
 
     name: str
     actual: torch.Tensor
     right: torch.Tensor
     wrong: torch.Tensor
     summary: str
+    cause: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,7 +67,9 @@ def compare(
     inputs: Sequence[torch.Tensor],
     launch: LaunchRecord | None,
     before: torch.Tensor | None = None,
+    made: Provenance | None = None,
 ) -> CheckFailure | None:
+    """Unless it is known how the result was `made`, rounding is always allowed for."""
     right = expected.native
     if actual.shape != right.shape:
         advice = " Use .reshape() before you return it." if actual.numel() == right.numel() else ""
@@ -71,11 +81,19 @@ def compare(
         return CheckFailure(f"{name} has the dtype {actual.dtype}, and should have {right.dtype}.")
     actual = actual.to(right.device)
     wrong = wrong_elements(actual, expected, tolerance)
+    cause, is_exact = "", tolerance == Tolerance(0, 0)
+    if (
+        made
+        and (is_exact or tolerance == Tolerance())
+        and (inexact := inexact_moves(actual, expected, inputs, made))
+    ):
+        wrong, cause = wrong | inexact.wrong, inexact.cause
     if not wrong.any():
         return None
+    if made:
+        cause = maximum_hint(actual, expected, wrong, inputs, made) or cause
     subject = "the result" if name == "result" else name
-    is_exact = tolerance == Tolerance(0, 0)
-    words = pattern(name, actual, right, wrong, inputs, launch, before, is_exact)
+    words = pattern(name, actual, right, wrong, inputs, launch, before, is_exact, cause)
     rows = first_wrong(name, actual, right, wrong)
     if expected.start is not None:
         position = int(wrong.nonzero()[0])
@@ -83,7 +101,7 @@ def compare(
         moved, wanted = (flat(tensor)[position].item() - origin for tensor in (actual, right))
         rows.insert(1, f"(it moved by {moved:.6g}, and should have moved by {wanted:.6g})")
     summary = words[0].upper() + words[1:]
-    mismatch = WrongResult(name, actual.cpu(), right.cpu(), wrong.cpu(), summary)
+    mismatch = WrongResult(name, actual.cpu(), right.cpu(), wrong.cpu(), summary, cause)
     return CheckFailure(f"in {subject}, {words}", tuple(rows), mismatch=mismatch)
 
 
@@ -101,25 +119,40 @@ def compare_input(
 
 @dataclass(frozen=True)
 class Judge:
-    """Input tensors in `writable` are compared, those in `scratch` ignored; no other may change."""
+    """Input tensors in `writable` are compared, those in `scratch` ignored; no other may change.
+
+    The learner's `own_comparison`, if any, judges the results in place of the tolerance.
+    """
 
     oracle: Oracle
     labels: list[str]
     writable: set[int]
     scratch: set[int]
     tolerance: Tolerance
+    own_comparison: Function | None
 
     def first_problem(
-        self, mine: list[StepSnapshot], launch: LaunchRecord | None
+        self, mine: list[StepSnapshot], launch: LaunchRecord | None, made: Provenance
     ) -> CheckFailure | None:
         for step, snapshot in enumerate(mine):
-            for problem in filter(None, self._problems(step, snapshot, launch)):
+            for problem in filter(None, self._problems(step, snapshot, launch, made)):
                 prefix = f"after step {step + 1}, " if len(mine) > 1 else ""
                 return replace(problem, summary=prefix + problem.summary)
         return None
 
+    def outputs(self, snapshots: list[StepSnapshot]) -> list[torch.Tensor]:
+        """All that is compared, from every step."""
+        return [
+            as_tensor(value)
+            for snapshot in snapshots
+            for value in (
+                *snapshot.returned,
+                *(snapshot.arguments[k] for k in sorted(self.writable)),
+            )
+        ]
+
     def _problems(
-        self, step: int, mine: StepSnapshot, launch: LaunchRecord | None
+        self, step: int, mine: StepSnapshot, launch: LaunchRecord | None, made: Provenance
     ) -> Iterator[CheckFailure | None]:
         case, theirs = self.oracle.case, self.oracle.native[step]
         drawn = trials.tensors_in(case.draws[step])
@@ -127,18 +160,26 @@ class Judge:
         def judged(name: str, value: Any, index: int, origin: int | None) -> CheckFailure | None:
             expected = self.oracle.expected(step, index, value, origin)
             actual = as_tensor(value, expected.native)
-            return compare(name, actual, expected, self.tolerance, drawn, launch)
+            return compare(name, actual, expected, self.tolerance, drawn, launch, made=made)
 
+        # Neither function has to return an argument that it updated in place.
+        is_in_place = bool(self.writable) and None not in (*mine.aliases, *theirs.aliases)
         for index, (name, tensor) in enumerate(zip(self.labels, mine.arguments, strict=True)):
             if index in self.scratch:
                 continue
             if index not in self.writable:
                 yield _changed_input(name, tensor, drawn[index], has_result=bool(mine.returned))
-            elif differs(tensor, theirs.arguments[index]):
+            elif differs(tensor, theirs.arguments[index]) and not (
+                is_in_place and self.own_comparison
+            ):
                 origin = index if len(case.draws) > 1 and index in case.carried else None
                 yield judged(name, tensor, index, origin)
-        # Neither function has to return an argument that it updated in place.
-        if self.writable and None not in (*mine.aliases, *theirs.aliases):
+        if self.own_comparison and (is_in_place or mine.returned):
+            pair = self._updated(mine, theirs) if is_in_place else (mine.tree, theirs.tree)
+            if not accepts(self.own_comparison, *pair, case.draws[step]):
+                yield CheckFailure("compare returned False.", side_by_side(*pair))
+            return
+        if is_in_place:
             return
         if len(mine.returned) != len(theirs.returned):
             advice = "" if mine.returned else " Is `return` missing?"
@@ -150,6 +191,12 @@ class Judge:
             name = "result" if len(mine.returned) == 1 else f"results[{index}]"
             origin = trials.nearby_input(theirs.returned[index], theirs.origins)
             yield judged(name, value, len(mine.arguments) + index, origin)
+
+    def _updated(self, mine: StepSnapshot, theirs: StepSnapshot) -> tuple[Any, Any]:
+        """The argument that is updated in place, or a tuple of several, from each function."""
+        positions = sorted(self.writable)
+        ours, others = (tuple(side.arguments[k] for k in positions) for side in (mine, theirs))
+        return (ours, others) if len(positions) > 1 else (ours[0], others[0])
 
 
 def _changed_input(

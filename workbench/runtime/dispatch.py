@@ -10,6 +10,7 @@ from workbench.core.dialects import PYTHON, Caller
 from workbench.core.errors import KernelFault
 from workbench.core.interrupts import interruptible
 from workbench.runtime.arguments import Arguments
+from workbench.runtime.calls import KernelCall
 from workbench.runtime.entry import Entry
 from workbench.runtime.launch import launch, target_of
 from workbench.runtime.launch_options import Mode
@@ -47,7 +48,11 @@ def dispatch(
         recorder.variables_before[store] = store.snapshot()
     record = launch(entry, shape, arguments, options)
     if recorder:
-        recorder.cards.add(target_of(entry, arguments, options).card)
+        target = target_of(entry, arguments, options)
+        code, symbol = entry.code(target), entry.signature.symbol
+        numbers = [packed for packed in arguments.packed if not packed.references]
+        recorder.calls.append(KernelCall(entry.name, code, symbol, is_trusted, numbers))
+        recorder.cards.add(target.card)
     if overrides.forced is None and not arguments.device.is_gpu and driver.gpu_count():
         _say_once(
             entry,

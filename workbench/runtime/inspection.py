@@ -96,17 +96,22 @@ def inspect(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> R
             "wb.inspect takes a function or a launch, and then its arguments, as in "
             f"wb.inspect(square[4, 256], x, y, n). The first one was {describe(function)}."
         )
-    report = report_on(function, *copy_arrays((arguments, named)))
+    report = report_on(function, *copy_arrays((arguments, named)), compares_orders=True)
     sys.stdout.write("".join(launch.printed for launch in report.launches))
     announce(report.findings)
     return report
 
 
 def report_on(
-    function: Callable[..., Any], arguments: tuple[Any, ...], named: dict[str, Any]
+    function: Callable[..., Any],
+    arguments: tuple[Any, ...],
+    named: dict[str, Any],
+    *,
+    compares_orders: bool = False,
 ) -> Report:
     """As `inspect`, on the arguments themselves, and printing nothing."""
-    recorder = Recorder(Analyses(counts=True, traces=True, is_thorough=True), raises=False)
+    analyses = Analyses(counts=True, traces=True, is_thorough=True, compares_orders=compares_orders)
+    recorder = Recorder(analyses, raises=False)
     try:
         with overriding(forced=Mode.SIMULATED, recorder=recorder):
             returned = function(*arguments, **named)

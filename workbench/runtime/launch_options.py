@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from workbench.core.dialects import PYTHON, Caller
+from workbench.ptx.atomics import AtomicSites
 
 DEFAULT_TIMEOUT = 10.0
 
@@ -21,12 +22,18 @@ class Analyses:
     """What the simulator does besides finding bugs.
 
     With `is_thorough`, a small launch is also run unoptimised, for the bugs that optimising erases.
+    With `compares_orders`, one that has atomics is also run in a second order, for a note.
+    A run that `is_bare` repeats a checked one, and is interpreted with no analysis at all. Its
+    `reordered` atomics run in the second order.
     """
 
     counts: bool = False
     counts_retries: bool = True
     traces: bool = False
     is_thorough: bool = False
+    compares_orders: bool = False
+    is_bare: bool = False
+    reordered: AtomicSites = frozenset()
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from workbench.core.dialects import PYTHON, Caller
 from workbench.core.errors import UsageError
 from workbench.core.target import Card, PublishedCard
 from workbench.core.wording import describe
+from workbench.runtime.calls import KernelCall
 from workbench.runtime.launch_options import DEFAULT_TIMEOUT, Analyses, LaunchOptions, Mode
 from workbench.runtime.records import LaunchRecord
 from workbench.runtime.variables import VariableStore
@@ -31,6 +32,7 @@ class Recorder:
     analyses: Analyses = field(default_factory=Analyses)
     raises: bool = True
     launches: list[LaunchRecord] = field(default_factory=list)
+    calls: list[KernelCall] = field(default_factory=list)
     # The cards that they ran on, or as.
     cards: set[Card] = field(default_factory=set)
     variables_before: dict[VariableStore, dict[str, bytes]] = field(default_factory=dict)

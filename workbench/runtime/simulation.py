@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from workbench.analysis.atomic_order import OrderEffect, order_dependence
 from workbench.analysis.copy_following import CopyFollower
 from workbench.analysis.counting import CountingObserver, WorkObserver
 from workbench.analysis.examination import Examined, examine, examine_unoptimised, examine_within
@@ -21,8 +22,10 @@ from workbench.core.buffers import Buffer, HostBytes, Packed
 from workbench.core.datatypes import holds_pointers
 from workbench.core.devices import WARP_SIZE, LaunchShape
 from workbench.core.errors import CompileError, SimulatorLimit
+from workbench.core.explanations import atomic_order
 from workbench.core.tallies import Tally
 from workbench.core.target import Target
+from workbench.ptx.atomics import order_sensitive_atomics
 from workbench.ptx.code import DeviceCode
 from workbench.runtime import async_check
 from workbench.runtime.arguments import Arguments
@@ -59,6 +62,7 @@ def _job(
         heap_bytes=entry.compiled.heap_bytes,
         registers=lambda: entry.resources(target).registers,
         textures=arguments.textures,
+        reordered=options.analyses.reordered,
     )
 
 
@@ -111,6 +115,8 @@ class _Simulation:
         return sum(len(routine.function.instructions) for routine in routines)
 
     def run(self, route: Route) -> Outcome:
+        if self._options.analyses.is_bare:
+            return self._interpret_bare()
         is_trusted = self._options.is_trusted and not self._options.analyses.is_thorough
         samples = route is not Route.NATIVE and not is_trusted
         early = self._early_uses(route) if samples else []
@@ -135,6 +141,12 @@ class _Simulation:
         observers = [self._copies] if self._options.analyses.traces else []
         is_whole = route is Route.INTERPRET
         return async_check.early_uses(self._entry, newer, self._job, is_whole, observers)
+
+    def _interpret_bare(self) -> Outcome:
+        require_simulable(self._name, self._job.shape)
+        result = self._image.launch(self._job, ())
+        effort = Effort(steps=result.steps, work=result.work)
+        return self._record(printed=result.printed, effort=effort), [*result.tallies.values()]
 
     def _interpret_if_small(self) -> Outcome | None:
         # A loop that is merely long must not time out here, since natively it may not.
@@ -178,8 +190,20 @@ class _Simulation:
                     f"{self._name}{self._job.shape} was not also run unoptimised, so a bug that "
                     f"the optimiser erases would be missed: {str(reason).splitlines()[0]}"
                 )
+        if self._options.analyses.compares_orders and not first.tallies.has_errors:
+            notes += self._notes_on_order(first)
         effort = replace(effort, steps=first.steps, work=first.work)
         return self._record(printed=first.printed, notes=tuple(notes), effort=effort), tallies
+
+    def _notes_on_order(self, first: Examined) -> list[str]:
+        functions, _ = self._code.reachable_from(self._job.signature.symbol)
+        lines = order_sensitive_atomics(self._name, functions, self._code.sources)
+        if not (lines and (found := order_dependence(self._image, self._job, first, lines))):
+            return []
+        if found.effect is OrderEffect.LAST_DIGITS:
+            return [atomic_order.last_digits(found.lines)]
+        what, advice = atomic_order.other_results(found.lines), atomic_order.advice(found.lines)
+        return [f"{what} That is fine if any order will do. {advice}"]
 
     def _run_natively(self, samples: bool) -> Outcome:
         """With `samples`, the first and last blocks are interpreted beforehand, and undone."""

@@ -1,4 +1,4 @@
-// Fails: atomics. The order of the places is left to chance.
+// Fails: results. The order of the places is left to chance.
 __global__ void compact(const float* x, float* y, int* counts, int rows, int cols) {
     __shared__ int kept;
     const float* in = x + blockIdx.x * cols;

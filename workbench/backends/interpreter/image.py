@@ -37,6 +37,7 @@ from workbench.core.sources import SourceFile
 from workbench.core.tallies import Tallies
 from workbench.core.target import Card
 from workbench.core.textures import TextureTable
+from workbench.ptx.atomics import AtomicSites
 from workbench.ptx.dataflow import call_parts, reachable
 from workbench.ptx.fetches import first_fetch
 from workbench.ptx.induction import LaunchValues
@@ -79,6 +80,8 @@ class SimulationJob:
     registers: Callable[[], int] = lambda: 0
     # None unless host code launches it, since only then are the objects behind handles known.
     textures: TextureTable | None = None
+    # The atomics that are to run in the second order, which only the interpreter has.
+    reordered: AtomicSites = frozenset()
 
 
 @dataclass(frozen=True)
@@ -217,6 +220,7 @@ class SimulatedImage:
         ration = ration or Ration(range(shape.blocks))
         threads = len(ration.blocks) * shape.threads_per_block
         session.journal, session.threads_to_run = journal, threads
+        session.reordered = job.reordered
         for observer in observers:
             observer.on_launch(session, decoded.routines)
         part = "" if threads == shape.threads else "a sample of "

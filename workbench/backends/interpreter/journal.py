@@ -62,6 +62,15 @@ class Journal:
         """Whether two runs from one start left the same memory. Both must have been undone."""
         return self._leaves_results_of(other) and other._leaves_results_of(self)
 
+    def beside(self, other: "Journal") -> list[tuple[CType, HostBytes, HostBytes]]:
+        """For each part that either run wrote: its elements' type, and what the two left there."""
+        parts, left = [*self._parts, *other._parts], []
+        for journal in (self, other):
+            journal.redo()
+            left.append([part.memory.copy() for part in parts])
+            journal.undo()
+        return list(zip((part.element for part in parts), *left, strict=True))
+
     def _leaves_results_of(self, other: "Journal") -> bool:
         self.redo()
         try:

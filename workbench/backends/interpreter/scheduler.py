@@ -1,7 +1,7 @@
 """Runs one batch of blocks. The group that is furthest behind goes first, so lanes reconverge."""
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,7 +57,10 @@ class Scheduler:
         function_at: Mapping[int, str],
         watchdog: Watchdog,
         observers: Sequence[Observer],
+        overtaken: Iterable[BasicBlock],
     ) -> None:
+        """The first group to reach each block in `overtaken` lets all others go before it."""
+        self._overtaken = set(overtaken)
         self._observers = observers
         self._frames = frames
         self._function_at = function_at
@@ -90,6 +93,11 @@ class Scheduler:
     def _run_while_first(self, first: Group, block: BasicBlock) -> None:
         group: Group | None = first
         while group is not None:
+            if block in self._overtaken and self._heap:
+                self._overtaken.remove(block)
+                group.save(block.live_in)
+                self._yielded.add(group.frame, block, group.lanes)
+                return
             if block.rendezvous and (group := self._meet(group, block)) is None:
                 return
             if (group := self._execute(group, block)) is None:

@@ -12,6 +12,7 @@ from workbench.core.sources import SourceFile
 from workbench.core.tallies import Tallies
 from workbench.core.target import Card
 from workbench.core.textures import TextureTable
+from workbench.ptx.atomics import AtomicSites
 from workbench.ptx.induction import LaunchValues
 
 # The size of a GPU's printf buffer.
@@ -65,6 +66,8 @@ class Session:
     resident_blocks: int | None = None
     # The address of the barrier that a grid group uses, in a cooperative launch.
     grid_workspace: int = 0
+    # The atomics that run in the second order.
+    reordered: AtomicSites = frozenset()
     heap: Heap | None = None
     textures: TextureTable = field(default_factory=lambda: TextureTable({}))
     # The address of each texture's first texel, by its handle.

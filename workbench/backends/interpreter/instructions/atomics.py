@@ -1,4 +1,4 @@
-"""Atomic operations. Lanes that update the same address do so in lane order."""
+"""Atomic operations. Lanes that update the same address do so in lane order, or its reverse."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -13,6 +13,7 @@ from workbench.backends.interpreter.instructions.rounding import flush_subnormal
 from workbench.backends.interpreter.state import Access, Group
 from workbench.backends.interpreter.undefined_reads import checked_load, mark_set
 from workbench.backends.interpreter.values import Dtype, Value, bits_of, pick, spread, unsigned
+from workbench.ptx.atomics import is_among
 from workbench.ptx.program import Name, items
 
 _UPDATES: dict[str, Operation] = {
@@ -77,10 +78,12 @@ def _atomic(decoder: Decoder) -> Step:
     ]
     results = items(decoder.operands[0]) if returns else [Name("_")] * len(readers)
     writers = [decoder.writer(operand, dtype) for operand in results]
-    decoder.may_poll = returns
+    decoder.may_poll, instruction = returns, decoder.instruction
 
     def step(group: Group) -> None:
         before = np.empty((len(readers), group.count), dtype)
+        sites = group.batch.session.reordered
+        turns = slice(None, None, -1 if sites and is_among(instruction, sites) else 1)
         for access in resolve(group, site, read_base(group)):
             selection, words = access.selection, access.words
             count = group.count if selection is None else len(selection)
@@ -91,7 +94,8 @@ def _atomic(decoder: Decoder) -> Step:
                     words[index] = checked_load(access, index)
                     mark_set(access, index)
                 operands = [spread(pick(read(group), selection), count) for read in element]
-                seen = _apply(chosen, words, spread(index, count), operands)
+                in_turn = [values[turns] for values in operands]
+                seen = _apply(chosen, words, spread(index, count)[turns], in_turn)[turns]
                 before[place, slice(None) if selection is None else selection] = seen
                 if update is _UPDATES["cas"] and group.batch.access_observers:
                     _report_failed_swaps(access, seen != operands[0])
