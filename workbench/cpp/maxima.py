@@ -16,6 +16,15 @@ _START = re.compile(
     rf"(?P<value>{_LEAST_POSITIVE}|{_ZERO})(?= [;,}}])"
 )
 _MENTION = re.compile(rf" (?P<value>{_LEAST_POSITIVE})(?= )")
+# The calls, `if`s and `?:`s that give the variable OWN the larger of itself and another value.
+_RAISINGS = (
+    r" OWN = (?:\w+ :: )*(?:f?maxf?|MAX|__hmax) \( (?:OWN , |[^;]*? , OWN \) )",
+    r" atomicMax \( (?:& )?OWN , ",
+    r" [(&] ([^;]+? )> (?:= )?OWN [)&|][^}]*? OWN = \1;",
+    r" [(&] OWN < (?:= )?([^;]+? )[)&|][^}]*? OWN = \1;",
+    r" OWN = (?:\( )?(?:[^;]+? > (?:= )?OWN |OWN < [^;]+? )(?:\) )?\? [^;]+? : OWN ;",
+    r" OWN = (?:\( )?(?:OWN > [^;]+? |[^;]+? < (?:= )?OWN )(?:\) )?\? OWN : ",
+)
 
 
 @dataclass(frozen=True)
@@ -58,12 +67,8 @@ def _joined(tokens: Sequence[Token]) -> str:
 
 
 def _is_raised(name: str, text: str) -> bool:
-    """As in `m = fmaxf(m, x)`, `if (x > m) m = x` and `atomicMax(&m, x)`."""
     own = rf"{name} (?:\[ [^=;]*? \] )?"
-    by_call = rf"(?:[fF]?[mM]axf?|__hmax) \( (?:(?:& )?{own}, |[^;]*? , {own}\) )"
-    by_test = rf"(?:> (?:= )?{own}[)?&|]|[(=] {own}< )[^;]*?"
-    is_tested = re.search(rf"{by_test} {own}= (?!=)|{own}= [^;]*?{by_test}: ", text)
-    return bool(is_tested or re.search(by_call, text))
+    return any(re.search(form.replace("OWN ", own), text) for form in _RAISINGS)
 
 
 def _start(source: SourceFile, tokens: Sequence[Token], match: re.Match[str]) -> MaximumStart:

@@ -54,7 +54,8 @@ def _rounding_otherwise(amount: float, seed: int) -> OperatorObserver:
         scale = result.abs()
         if name == "_log_softmax":  # It hides the subtraction of a logsumexp, which can cancel.
             scale = scale + inputs[0].amax(inputs[1], keepdim=True).abs() + 1
-        noise = torch.randn(result.shape, generator=generator).to(result.device)
+        noise = torch.rand(result.shape, generator=generator).to(result.device) * 2 - 1
+        noise += noise.sign() / 2  # Never near 0, since one result may hang on one of these.
         result += amount * noise * scale.nan_to_num(0, 0, 0)
 
     return OperatorObserver(observe)

@@ -47,7 +47,7 @@ class KernelCall:
 
     @property
     def is_polynomial(self) -> bool:
-        """Whether all that it does with floats is to move, add and multiply them, none as halves."""
+        """Whether it only moves, adds and multiplies floats, and has no halves."""
         on_floats = (found for found in self.instructions if _FLOAT_TYPE.search(found.form))
         return all(_POLYNOMIAL.fullmatch(found.form) for found in on_floats)
 
