@@ -1,4 +1,4 @@
-"""Small work with no GPU, beside the same work in a version that has only the interpreter.
+"""Small work with no GPU, beside the same work in earlier versions that did less.
 
 The two run in processes of their own and take turns on one core, since a shared machine's speed
 drifts by more than they differ.
@@ -9,17 +9,19 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from statistics import median
 
 from benchmarks.common import FOLDER, Comparison
 
-# The last commit with no native backend. It is taken from git.
-BASELINE = "c1de9b0"
+# These are taken from git: the last commit with no native backend, and the last in which a check
+# tried neither hard inputs nor a second order of atomics.
+INTERPRETER_ONLY, ONE_ORDER = "c1de9b0", "64cac00"
 # Two sides that do the same work differ by this much.
 NO_SLOWER = (0, 1.03)
+HALF_AS_LONG_AGAIN = (0, 1.5)
 SERVER = """
-import os, sys, time, torch, workbench as wb
+import os, runpy, sys, time, torch, workbench as wb
 from benchmarks.exercise_checks import seconds_to_check
 from workbench.grading.catalogue import find_exercise
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -34,10 +36,19 @@ def launch(n):
 def check(name):
     return seconds_to_check(find_exercise(name, ""))
 
+passing = runpy.run_path(sys.argv[2])["seconds_to_pass"]
+
 for line in sys.stdin:
     print(eval(line), flush=True)
 """
 CHECKED = ("square", "block_sum", "matmul_registers")
+PASSING = (
+    "an elementwise op",
+    "a softmax",
+    "a matmul",
+    "a histogram by atomics",
+    "a compaction by atomics",
+)
 
 
 def in_turns(servers: list[subprocess.Popen[str]], calls: Iterable[str]) -> list[float]:
@@ -52,13 +63,16 @@ def in_turns(servers: list[subprocess.Popen[str]], calls: Iterable[str]) -> list
     return [median(column) for column in zip(*rows, strict=True)]
 
 
-def comparisons(quick: bool) -> Iterator[Comparison]:
+@contextmanager
+def servers_of(commit: str) -> Iterator[list[subprocess.Popen[str]]]:
+    """This version's, and that commit's."""
     with tempfile.TemporaryDirectory() as baseline, ExitStack() as stack:
-        archive = subprocess.check_output(["git", "archive", BASELINE], cwd=FOLDER.parent)
+        archive = subprocess.check_output(["git", "archive", commit], cwd=FOLDER.parent)
         subprocess.run(["tar", "-x", "-C", baseline], input=archive, check=True)
-        command = [sys.executable, "-c", SERVER, str(FOLDER / "textbook.cu")]
+        files = (str(FOLDER / name) for name in ("textbook.cu", "passing_checks.py"))
+        command = [sys.executable, "-c", SERVER, *files]
         pipe, environment = subprocess.PIPE, os.environ | {"OMP_NUM_THREADS": "1"}
-        servers = [
+        yield [
             stack.enter_context(
                 subprocess.Popen(
                     command, stdin=pipe, stdout=pipe, text=True, cwd=root, env=environment
@@ -66,11 +80,21 @@ def comparisons(quick: bool) -> Iterator[Comparison]:
             )
             for root in (FOLDER.parent, baseline)
         ]
-        works = {
-            "a small launch, of a new size": (f"launch({n})" for n in range(1000, 2000)),
-            "a small launch, repeated": ["launch(1024)"] * 1000,
-            **{f"checking `{name}`": [f"check({name!r})"] * 16 for name in CHECKED},
-        }
-        for work, calls in works.items():
-            ours, theirs = in_turns(servers, calls)
-            yield Comparison(work, ours, f"commit {BASELINE}", theirs, NO_SLOWER)
+
+
+def comparisons(quick: bool) -> Iterator[Comparison]:
+    exercises = {f"checking `{name}`": [f"check({name!r})"] * 16 for name in CHECKED}
+    launches = {
+        "a small launch, of a new size": [f"launch({n})" for n in range(1000, 2000)],
+        "a small launch, repeated": ["launch(1024)"] * 1000,
+    }
+    checks = {f"`wb.check` of {name}": [f"passing({name!r})"] * 16 for name in PASSING}
+    for commit, works, target in (
+        (INTERPRETER_ONLY, launches | exercises, NO_SLOWER),
+        (ONE_ORDER, exercises, NO_SLOWER),
+        (ONE_ORDER, checks, HALF_AS_LONG_AGAIN),
+    ):
+        with servers_of(commit) as servers:
+            for work, calls in works.items():
+                ours, theirs = in_turns(servers, calls)
+                yield Comparison(work, ours, f"commit {commit}", theirs, target)

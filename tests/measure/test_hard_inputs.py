@@ -134,6 +134,22 @@ def test_indices_masks_and_shares_are_left_as_they_are():
     assert all(all(map(torch.equal, run[1:], seen[0][1:])) for run in seen)
 
 
+def test_python_that_never_ends_on_hard_inputs_is_stopped(elementwise):
+    def doubled(value):
+        while value < 1:
+            value *= 2
+        return value
+
+    def by_launches(x):
+        while (x < 1).any():
+            x = step(x)
+        return x
+
+    step = elementwise("if (i < n) y[i] = x[i] < 1 ? 2 * x[i] : x[i];")
+    in_python = lambda x: x.new_tensor([doubled(value) for value in x.tolist()])  # noqa: E731
+    assert not notes(by_launches, in_python, positive)
+
+
 def test_sorted_inputs_stay_sorted():
     inputs = lambda n: (torch.randn(n).sort().values,)  # noqa: E731
     (note,) = notes(lambda x: x[-1], torch.max, inputs)

@@ -187,7 +187,8 @@ class _Check:
             return
         try:
             problem = self._simulate(attempt, size) if self._has_gpu else None
-            if attempt.recorder.launches:  # The second order too comes before the GPU's turn.
+            # The second order comes before the GPU, where its failure could not be explained.
+            if self._simulation and attempt.recorder.launches:
                 problem = self._follow_ups.after_run(size, attempt, problem)
             problem = problem or self._follow_ups.after_run(
                 size, attempt, attempt.run(Mode.GUARDED)

@@ -81,7 +81,7 @@ def wrong_elements(actual: torch.Tensor, expected: Expected, tolerance: Toleranc
         if tolerance.atol is None and got.is_floating_point() and wrong.any():
             wrong = _beyond(got, expected, tolerance, expected.conditioning())
             if expected.start is None and wrong.any():
-                slack = _ROUNDINGS * _summing_eps(got.dtype) * expected.rounding()
+                slack = _slack(got.dtype, expected)
                 wrong = _beyond(got, expected, tolerance, expected.conditioning(), slack)
         if tolerance.atol is None:
             wrong |= _left_untouched(got, expected)
@@ -89,6 +89,10 @@ def wrong_elements(actual: torch.Tensor, expected: Expected, tolerance: Toleranc
     if got.element_size() > 1 or got.dtype == torch.bool:
         wrong |= is_poison(got) & ~is_poison(native)
     return wrong
+
+
+def _slack(dtype: torch.dtype, expected: Expected) -> torch.Tensor:
+    return _ROUNDINGS * _summing_eps(dtype) * expected.rounding()
 
 
 def _left_untouched(got: torch.Tensor, expected: Expected) -> torch.Tensor | bool:
@@ -99,7 +103,7 @@ def _left_untouched(got: torch.Tensor, expected: Expected) -> torch.Tensor | boo
     precise = flat(expected.precise())
     noise = _ACCUMULATION * _summing_eps(got.dtype) * expected.conditioning().sensitivity
     if expected.start is None and got.is_floating_point():
-        noise = noise.maximum(_summing_eps(got.dtype) * expected.rounding())
+        noise = noise.maximum(_slack(got.dtype, expected))
     is_noise = (precise.double() - idle.double()).abs() <= noise
     return (flat(expected.native) != idle) & (precise.to(got.dtype) != idle) & ~is_noise
 

@@ -10,11 +10,12 @@ from workbench.core.sources import place
 from workbench.measure.attempts import Attempt, Task
 from workbench.measure.comparison import flat
 from workbench.measure.hard_inputs import Alterable, Hardship, alterable
+from workbench.measure.line_limit import line_limited
 from workbench.measure.operators import has_softmax
 from workbench.measure.oracle import as_tensor
 from workbench.measure.patterns import first_wrong
 from workbench.measure.poison import is_poison
-from workbench.measure.reruns import are_far_apart, far_apart
+from workbench.measure.reruns import are_far_apart, far_apart, rerunning
 from workbench.measure.trials import TrialCase, draw_case, run_steps
 from workbench.measure.verdicts import CheckFailure, WrongResult
 from workbench.runtime.copies import copy_arrays
@@ -30,6 +31,7 @@ _JUMP = 1e-3
 def notes_on_hard_inputs(task: Task, size: int, like: Sequence[LaunchRecord]) -> Iterator[str]:
     """The function has passed at this size, with launches `like` these."""
     usual = alterable(draw_case(task.inputs, size, task.seed, task.steps))
+    task = replace(task, mine=line_limited(task.mine), reference=line_limited(task.reference))
     for pair in _PAIRS if usual.positions else ():
         notes = (_Probe(task, usual, hardship, like).note() for hardship in pair)
         if note := next(filter(None, notes), ""):
@@ -45,7 +47,8 @@ class _Probe:
 
     def note(self) -> str:
         try:
-            with warnings.catch_warnings():
+            # The reference may launch kernels too, and theirs need a limit as well.
+            with warnings.catch_warnings(), rerunning(self.like):
                 warnings.simplefilter("ignore")
                 hard = self.usual.harder(self.hardship)
                 what = self._what_breaks(hard)
