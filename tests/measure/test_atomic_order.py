@@ -100,6 +100,12 @@ def test_other_ways_to_depend_on_the_order(body, result, reference):
     assert DEPENDS in wb.check(launcher(body, result), reference, normal, sizes=[150]).message
 
 
+def test_an_order_that_needs_two_blocks_is_found_as_soon_as_there_are_two():
+    mine = launcher("if (t == 0) atomicExch(c, blockIdx.x + 1);", lambda y, c: c[0], threads=256)
+    result = wb.check(mine, lambda x: torch.tensor(-(-len(x) // 256)).int(), normal)
+    assert (result.failing_size, DEPENDS in result.message) == (257, True)
+
+
 def test_only_the_atomic_that_matters_is_named():
     body = f"{KEEP}\n    if (i < n) atomicAdd(c + 1, 1);\n    if (t == 0 && atomicAdd(c + 2, 1) < 0) c[3] = 1;"
     assert DEPENDS in wb.check(launcher(body, kept), positives, normal, sizes=[150]).message

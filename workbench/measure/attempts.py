@@ -18,7 +18,7 @@ from workbench.measure.operators import is_polynomial
 from workbench.measure.oracle import Oracle, as_tensor
 from workbench.measure.poison import is_poison
 from workbench.measure.provenance import Provenance
-from workbench.measure.reruns import rerunning
+from workbench.measure.reruns import are_far_apart, rerunning
 from workbench.measure.second_order import Results, SecondOrder
 from workbench.measure.trials import Function, StepSnapshot, TrialCase, run_steps, tensors_in
 from workbench.measure.verdicts import CheckFailure, Judge, tensor_labels
@@ -95,7 +95,11 @@ class Attempt:
     def run_bare(
         self, like: Iterable[LaunchRecord], passes_otherwise: bool = False
     ) -> CheckFailure | None:
-        """In the simulator, for a function whose launches `like` these have had every check."""
+        """In the simulator, for a function whose launches `like` these have had every check.
+
+        If it `passes_otherwise`, these are harder inputs, on which only gross errors count. The
+        learner's own tolerance or comparison was not made for them.
+        """
         with rerunning(like) as recorder:
             return self._run(recorder, Mode.SIMULATED, passes_otherwise)
 
@@ -127,7 +131,9 @@ class Attempt:
         except LaunchError as error:
             problem = CheckFailure(str(error))
         else:
-            self.results, problem = results.tensors, results.judge()
+            self.results = results.tensors
+            is_close_enough = passes_otherwise and not are_far_apart(self.results, self.answers)
+            problem = None if is_close_enough else results.judge()
         self.launches += recorder.launches
         if problem and (printed := trials.printed_lines(recorder.launches)):
             return replace(problem, details=(*problem.details, "The kernel printed:", *printed))

@@ -1,6 +1,6 @@
 """What `wb.check` tries besides its sizes: a second order for atomics, and harder inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ from workbench.measure.reruns import were_interpreted
 from workbench.measure.second_order import SecondOrder
 from workbench.measure.square_inputs import SQUARE_NOTE, hides_a_swap
 from workbench.measure.verdicts import CheckFailure
+from workbench.runtime.overrides import Recorder
 from workbench.runtime.records import LaunchRecord, counted_work
 
 # Enough elements for ties, and for an extreme value of each sign.
@@ -19,7 +20,7 @@ _MOST_ELEMENTS_FOR_HARD_INPUTS = 1 << 18
 # Hard inputs take four runs, each of this much work or this share of the whole check's.
 _LITTLE_WORK, _SHARE_OF_WORK = 2_000, 1 / 12
 # Several blocks meet at an atomic by this size.
-_SIZE_FOR_ORDER = 4099
+_SIZE_FOR_ORDER, _SEVERAL_BLOCKS = 1000, 3
 _BUDGET_FOR_ORDER = Cost(work=5_000, nbytes=16 << 20)
 
 
@@ -37,6 +38,8 @@ class FollowUps:
         self._task, self._multiple = task, multiple
         self._order = SecondOrder(has_own_comparison=task.compare is not None)
         self._interpreted: dict[int, _Interpreted] = {}
+        self._last_reordered: dict[Hashable, int] = {}
+        self._has_failed = False
         self._not_reordered: set[int] = set()
         self._hides_a_swap: set[bool | None] = set()
         self._work, self._has_special_values = 0, False
@@ -52,18 +55,31 @@ class FollowUps:
         self._hides_a_swap.add(hides_a_swap(attempt.inputs, recorder.calls) if size > 1 else None)
         if were_interpreted(recorder.launches):
             self._interpreted[size] = _Interpreted(recorder.launches, work, attempt.largest_input)
-            return attempt.run_reordered(self._order, problem)
+            if problem or self._has_failed or self._is_worth_reordering(size, recorder, work):
+                problem = attempt.run_reordered(self._order, problem)
+            self._has_failed |= problem is not None
+            return problem
         if size not in self._interpreted and self._order.atomics_in(recorder):
             self._not_reordered.add(size)
         return problem
 
+    def _is_worth_reordering(self, size: int, recorder: Recorder, work: int) -> bool:
+        """A size near the last one, with the same atomics in as many blocks, would add nothing."""
+        grids = (min(launch.shape.blocks, _SEVERAL_BLOCKS) for launch in recorder.launches)
+        kind = frozenset(self._order.atomics_in(recorder)), frozenset(grids)
+        last = self._last_reordered.get(kind, 0)
+        if size < 2 * last or (last >= _SIZE_FOR_ORDER and work > _LITTLE_WORK):
+            return False
+        self._last_reordered[kind] = size
+        return True
+
     def order_at_smaller_sizes(self, tried: Mapping[int, object]) -> dict[int, CheckFailure]:
         """A size that is right in one order and wrong in the other, if one is found."""
         reached = max(self._interpreted, default=0)
-        if not self._not_reordered or reached >= _SIZE_FOR_ORDER // 4:
+        if not self._not_reordered or reached >= _SIZE_FOR_ORDER:
             return {}
         growth = Growth(_BUDGET_FOR_ORDER, self._multiple, max(64, self._multiple))
-        for size in growth.pilots(min(*self._not_reordered, 4 * _SIZE_FOR_ORDER)):
+        for size in growth.pilots(min(*self._not_reordered, 16 * _SIZE_FOR_ORDER)):
             with suppress(Exception):  # The function need not work at sizes that nobody asked for.
                 attempt = Attempt(self._task, size)
                 is_right = not attempt.run_bare(())

@@ -82,14 +82,13 @@ class _Probe:
             return _first(mismatch, lost, cause)
         if self.task.compare is None and self._has_several_answers(hard):
             return ""
-        # The learner's own tolerance, or comparison, was not made for values of this size.
         if mismatch is None:
-            is_far = are_far_apart(attempt.results, attempt.answers)
-            return problem.summary if is_far and self._is_believed(attempt) else ""
+            return problem.summary if self._is_believed(attempt) else ""
         far = far_apart(mismatch.actual, mismatch.right) & mismatch.wrong
         return _first(mismatch, far, mismatch.cause) if far.any() else ""
 
     def _is_believed(self, attempt: Attempt) -> bool:
+        """A comparison of the learner's own may have a limit that suits only small values."""
         is_rescaled = self.hardship in _PAIRS[0]
         has_lost_values = not all(tensor.isfinite().all() for tensor in attempt.results)
         return self.task.compare is None or has_lost_values or not is_rescaled
