@@ -150,6 +150,15 @@ def test_python_that_never_ends_on_hard_inputs_is_stopped(elementwise):
     assert not notes(by_launches, in_python, positive)
 
 
+def test_inputs_that_depend_on_each_other_get_no_note():
+    def inputs(n):
+        x = torch.randn(n)
+        return x, x.logsumexp(0)
+
+    (note,) = notes(lambda x, saved: (x - saved).exp(), lambda x, saved: softmax(x), inputs)
+    assert "launched no kernel" in note
+
+
 def test_sorted_inputs_stay_sorted():
     inputs = lambda n: (torch.randn(n).sort().values,)  # noqa: E731
     (note,) = notes(lambda x: x[-1], torch.max, inputs)

@@ -186,14 +186,7 @@ class _Check:
             self._refused[size] = error
             return
         try:
-            problem = self._simulate(attempt, size) if self._has_gpu else None
-            # The second order comes before the GPU, where its failure could not be explained.
-            if self._simulation and attempt.recorder.launches:
-                problem = self._follow_ups.after_run(size, attempt, problem)
-            problem = problem or self._follow_ups.after_run(
-                size, attempt, attempt.run(Mode.GUARDED)
-            )
-            self._outcomes[size] = problem
+            self._outcomes[size] = self._problem_of(attempt, size)
         except BaseException as error:
             error.add_note(f"wb.check was calling your function with n = {size}.")
             raise
@@ -210,6 +203,13 @@ class _Check:
             for found in launch.findings:
                 if found.severity == "warning":
                     self._warnings.setdefault((found.kind, found.file, found.line), found)
+
+    def _problem_of(self, attempt: Attempt, size: int) -> CheckFailure | None:
+        problem = self._simulate(attempt, size) if self._has_gpu else None
+        # The second order comes before the GPU, where its failure could not be explained.
+        if self._simulation and attempt.recorder.launches:
+            problem = self._follow_ups.after_run(size, attempt, problem)
+        return problem or self._follow_ups.after_run(size, attempt, attempt.run(Mode.GUARDED))
 
     def _record_cost(self, size: int, attempt: Attempt, seconds: float) -> None:
         """Of the CPU's `seconds`, only those are kept that no counted work stands for."""

@@ -68,6 +68,10 @@ def flat(tensor: torch.Tensor) -> torch.Tensor:
     return (torch.view_as_real(tensor) if tensor.is_complex() else tensor).reshape(-1)
 
 
+def holds_floats(tensor: torch.Tensor) -> bool:
+    return tensor.is_floating_point() and tensor.layout == torch.strided and tensor.numel() > 0
+
+
 def wrong_elements(actual: torch.Tensor, expected: Expected, tolerance: Tolerance) -> torch.Tensor:
     """A flat mask. `actual` has the expected shape and device."""
     got, native = flat(actual), flat(expected.native)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import torch
 
-from workbench.measure.comparison import Expected, flat
+from workbench.measure.comparison import Expected, flat, holds_floats
 from workbench.measure.operators import is_exact
 from workbench.measure.provenance import Provenance
 
@@ -41,7 +41,11 @@ def inexact_moves(
     # Fast maths flushes a subnormal to zero, even in a maximum.
     is_flushed = (got == 0) & (right.abs() < torch.finfo(torch.float32).tiny)
     wrong = (got != right) & ~(got.isnan() & right.isnan()) & ~is_flushed
-    sources = [flat(tensor).double().abs().to(got.device) for tensor in inputs if _is_real(tensor)]
+    sources = [
+        flat(tensor.detach()).double().abs().to(got.device)
+        for tensor in inputs
+        if holds_floats(tensor)
+    ]
     if not (sources and wrong.any()):
         return None
     values, mine, theirs = torch.cat(sources), got[wrong], right[wrong]
@@ -56,7 +60,3 @@ def inexact_moves(
     if not torch.allclose(mine, theirs, rtol=_SLIGHT, atol=_SLIGHT**2 * scale):
         return Inexact(wrong, "")
     return Inexact(wrong, f"{_WHY} {_OTHER_INPUTS if are_inputs else _ALTERED}")
-
-
-def _is_real(tensor: torch.Tensor) -> bool:
-    return tensor.is_floating_point() and tensor.layout == torch.strided

@@ -42,7 +42,7 @@ class FollowUps:
         self._has_failed = False
         self._not_reordered: set[int] = set()
         self._hides_a_swap: set[bool | None] = set()
-        self._work, self._has_special_values = 0, False
+        self._work, self._largest, self._has_special_values = 0, 0, False
 
     def after_run(
         self, size: int, attempt: Attempt, problem: CheckFailure | None
@@ -50,7 +50,7 @@ class FollowUps:
         """Takes the problem of the attempt's latest run, and gives that of both orders."""
         recorder = attempt.recorder
         work = counted_work(recorder.launches) + attempt.reference_work
-        self._work += work
+        self._work, self._largest = self._work + work, max(size, self._largest)
         self._has_special_values = self._has_special_values or not attempt.is_polynomial
         self._hides_a_swap.add(hides_a_swap(attempt.inputs, recorder.calls) if size > 1 else None)
         if were_interpreted(recorder.launches):
@@ -102,14 +102,14 @@ class FollowUps:
     def _size_for_hard_inputs(self) -> tuple[int, list[LaunchRecord]] | None:
         """With the launches that passed there."""
         sizes, budget = sorted(self._interpreted), max(_LITTLE_WORK, _SHARE_OF_WORK * self._work)
-        largest = max([*sizes, *self._not_reordered], default=_SIZE_FOR_HARD_INPUTS)
-        for size in [size for size in sizes if size >= min(largest, _SIZE_FOR_HARD_INPUTS)][:1]:
+        least = min(self._largest, _SIZE_FOR_HARD_INPUTS)
+        if size := next((size for size in sizes if size >= least), 0):
             run = self._interpreted[size]
             is_least = size <= rounded_up(_SIZE_FOR_HARD_INPUTS + 2, self._multiple)
             if is_least or (run.work <= budget and run.elements <= _MOST_ELEMENTS_FOR_HARD_INPUTS):
                 return size, run.launches
         size = rounded_up(_SIZE_FOR_HARD_INPUTS + 1, self._multiple)
-        with suppress(Exception):
+        with suppress(Exception):  # Nobody asked for this size.
             attempt = Attempt(self._task, size)
             if not attempt.run_bare(()):
                 return size, attempt.launches

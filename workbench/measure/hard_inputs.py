@@ -3,12 +3,12 @@
 Each keeps the order of a tensor's values, so sorted inputs stay sorted.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import torch
 
+from workbench.measure.comparison import holds_floats
 from workbench.measure.trials import Transform, TrialCase, tensors_in
 from workbench.runtime.copies import copy_arrays
 
@@ -48,6 +48,10 @@ class Alterable:
     def harder(self, hardship: Hardship) -> "Alterable":
         return self.altered(_TRANSFORMS[hardship])
 
+    def slightly_changed(self) -> "Alterable":
+        """No harder than they were, but no longer related, as a saved mean is to its row."""
+        return self.altered(lambda tensor: 0.7 * tensor + 0.1 * tensor.abs())
+
     def jittered(self, sign: int) -> "Alterable":
         """Breaks every tie. The other `sign` breaks each the other way."""
         generator = torch.Generator().manual_seed(0)
@@ -65,9 +69,7 @@ def alterable(case: TrialCase) -> Alterable:
 
 def _is_data(tensor: torch.Tensor) -> bool:
     """Whole numbers may be indices, masks or a starting state, and shares must add up to 1."""
-    if not tensor.is_floating_point() or tensor.layout != torch.strided:
-        return False
-    if tensor.element_size() == 1 or 0 in tensor.stride():
+    if not holds_floats(tensor) or tensor.element_size() == 1 or 0 in tensor.stride():
         return False
     values = tensor.detach().double()
     if not values.isfinite().all() or torch.equal(values, values.round()):
@@ -101,7 +103,7 @@ def _ties(tensor: torch.Tensor) -> torch.Tensor:
     return kept[torch.bucketize(values, kept, right=True) - 1] * (values != 0)
 
 
-_TRANSFORMS: dict[Hardship, Callable[[torch.Tensor], torch.Tensor]] = {
+_TRANSFORMS: dict[Hardship, Transform] = {
     Hardship.LARGE: _large,
     Hardship.NEGATIVE: _negative,
     Hardship.TIES: _ties,

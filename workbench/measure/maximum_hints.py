@@ -6,7 +6,7 @@ import torch
 
 from workbench.core.sources import SourceFile, place
 from workbench.cpp.maxima import MaximumStart, least_positives, maximum_starts
-from workbench.measure.comparison import Expected, flat
+from workbench.measure.comparison import Expected, flat, holds_floats
 from workbench.measure.operators import has_softmax, only_picks_the_largest
 from workbench.measure.poison import is_poison
 from workbench.measure.provenance import Provenance
@@ -38,7 +38,7 @@ def maximum_hint(
     for name, least in _LEAST_POSITIVE.items():
         if (mine.abs() == least).all() and (theirs < mine).all():
             return _for_least_positive(name, made)
-    floats = [tensor for tensor in inputs if tensor.is_floating_point() and tensor.numel()]
+    floats = list(filter(holds_floats, inputs))
     if has_softmax(expected.operators):
         if not theirs.isfinite().all() or not any(map(_has_a_row_that_underflows, floats)):
             return ""

@@ -250,8 +250,9 @@ def _value_cause(
             return f"each is {float(ratio.median()):.4g} times what it should be."
         for tensor in inputs:
             if tensor.shape == shape and tensor.is_floating_point():
-                signs = tensor.cpu().reshape(-1)[wrong].sign().unique().tolist()
-                if len(mine) >= 10 and signs in ([-1], [1]) and len(tensor.sign().unique()) > 1:
+                every = tensor.detach().cpu().reshape(-1).double().sign()
+                signs = every[wrong].unique().tolist()
+                if len(mine) >= 10 and signs in ([-1], [1]) and len(every.unique()) > 1:
                     side = "negative" if signs[0] < 0 else "positive"
                     return f"it is always where the input is {side}."
     if error < _ROUNDING and is_exact:

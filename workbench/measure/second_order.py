@@ -90,7 +90,7 @@ class SecondOrder:
             return known
         guilty = culprits(lines, lambda sites: orders.is_far(orders.run(sites)))
         pair = known.mismatch.actual, known.mismatch.right
-        if not differs(*(flat(tensor).sort().values for tensor in pair)):
+        if not differs(*(flat(tensor).double().sort().values for tensor in pair)):
             return self._worded(known, guilty, "It has the right values, in other places. Here")
         also = f"Also, {atomic_order.other_results(guilty)}"
         return replace(known, details=(*known.details, also))
