@@ -24,7 +24,7 @@ COARSE = (
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Provenance:
+class Lineage:
     """The last write to an element. `line`, `block` and `thread` are None if no kernel wrote it.
 
     `inputs` gives, for each parameter, the flat indices that it was computed from. The fields

@@ -18,7 +18,7 @@ from workbench.debugger.arrays import LastingMemory, NamedArray
 from workbench.debugger.block_logger import record_block
 from workbench.debugger.histories import BlockState
 from workbench.debugger.launches import KeptLaunch, bytes_at
-from workbench.debugger.provenance import Provenance
+from workbench.debugger.provenance import Lineage
 from workbench.debugger.slicing import Depth, Origin, Slice
 from workbench.debugger.steps import steps_of
 from workbench.debugger.threads import ThreadSteps
@@ -115,9 +115,7 @@ class Debugger:
         return ThreadSteps(kept, thread, steps_of(state, within), state.log.is_cut, opener)
 
     @interruptible()
-    def explain(
-        self, parameter: str, index: Coordinates, *, launch: int | None = None
-    ) -> Provenance:
+    def explain(self, parameter: str, index: Coordinates, *, launch: int | None = None) -> Lineage:
         """Who last wrote an element, and from which inputs. `index` is flat, or one for each axis.
 
         By default the tensor is that of the last launch with such a parameter, as it is in the end.
@@ -148,7 +146,7 @@ class Debugger:
         traced: Slice,
         launches: Sequence[KeptLaunch],
         steering: Sequence[Origin] = (),
-    ) -> Provenance:
+    ) -> Lineage:
         """Internal: from a slice of the element through these launches."""
         origins, indexed_by = (
             provenance.by_name(found, lambda origin: self.launches.index(origin.launch))
@@ -159,7 +157,7 @@ class Debugger:
         facts: dict[str, Any] = {"variables": {}, "opener": lambda: self}
         if writer := traced.writer:
             facts |= self._write(*writer, array, index)
-        return Provenance(
+        return Lineage(
             value=_final_value(launches, array, index),
             label=array.label(index),
             inputs={name: found.indices.tolist() for name, found in origins.items()},

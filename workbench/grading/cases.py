@@ -20,10 +20,11 @@ from workbench.measure.comparison import Tolerance
 from workbench.measure.diagnosis.evidence import GivenInput, WrongRun, judged_output
 from workbench.measure.oracle import Oracle
 from workbench.measure.poison import poisoning_empty_tensors
+from workbench.measure.provenance import Provenance
 from workbench.measure.trials import labelled, tensors_in
 from workbench.measure.verdicts import CheckFailure, compare, compare_input
 from workbench.runtime.copies import copy_arrays
-from workbench.runtime.records import LaunchRecord
+from workbench.runtime.overrides import Recorder
 
 Arguments = dict[str, Any]
 _INPUT_CHANGED = "{name} is an input, and the kernel changed {amount} of it."
@@ -78,10 +79,14 @@ class Case:
                 raise self._fault(f"gives {name} the shape {given or 'of no tensor'}, not {needed}")
         return dict(results)
 
-    def first_problem(self, after: Arguments, launch: LaunchRecord | None) -> CheckFailure | None:
-        """`after` is the arguments as the answer left them."""
+    def first_problem(self, after: Arguments, ran: Recorder | None) -> CheckFailure | None:
+        """`after` is the arguments as the answer left them, and `ran` has its launches."""
         with torch_defaults(self._device):
-            return next(filter(None, self._problems(after, launch)), None)
+            return next(filter(None, self._problems(after, ran)), None)
+
+    def outputs(self, after: Arguments) -> list[torch.Tensor]:
+        scratch = self.exercise.settings.scratch
+        return tensors_in([value for name, value in after.items() if name not in scratch])
 
     def wrong_run(
         self, after: Arguments, debugger: Debugger, launch: Callable[[Arguments], object]
@@ -133,33 +138,30 @@ class Case:
             raise self._fault(f"changes {listing(changed)} in place. Return new tensors instead")
         return Oracle(reference, case, native, widen=True), outputs
 
-    def _problems(
-        self, after: Arguments, launch: LaunchRecord | None
-    ) -> Iterator[CheckFailure | None]:
+    def _problems(self, after: Arguments, ran: Recorder | None) -> Iterator[CheckFailure | None]:
         settings, (_, outputs) = self.exercise.settings, self._oracle
         for name in self.arguments:
             if name not in outputs and name not in settings.scratch:
                 starts = tensors_in(self.arguments[name])
                 for (label, now), before in zip(labelled(name, after[name]), starts, strict=True):
                     yield compare_input(label, now, before, _INPUT_CHANGED)
-        yield from (problem for _, _, problem in self._outputs(after, launch))
+        yield from (problem for _, _, problem in self._outputs(after, ran))
 
     def _outputs(
-        self, after: Arguments, launch: LaunchRecord | None
+        self, after: Arguments, ran: Recorder | None
     ) -> Iterator[tuple[str, torch.Tensor, CheckFailure | None]]:
         settings, (oracle, outputs) = self.exercise.settings, self._oracle
         tolerance, inputs = Tolerance(settings.rtol, settings.atol), tensors_in(self.arguments)
         results = [pair for name in outputs for pair in labelled(name, after[name])]
         starts = tensors_in([self.arguments[name] for name in outputs])
+        launch, made = (ran.launches[-1], Provenance(ran.calls)) if ran else (None, None)
         for index, (label, actual) in enumerate(results):
             expected = oracle.expected(0, len(inputs) + index, actual)
             if expected.native.dtype != actual.dtype:
                 raise self._fault(f"gives {label} as {expected.native.dtype}, not {actual.dtype}")
-            yield (
-                label,
-                actual,
-                compare(label, actual, expected, tolerance, inputs, launch, starts[index]),
-            )
+            start = starts[index]
+            problem = compare(label, actual, expected, tolerance, inputs, launch, start, made)
+            yield label, actual, problem
 
     def _call(self, name: str, known: Mapping[str, Any]) -> Any:
         """Passes a function of reference.py what it asks for by name."""
