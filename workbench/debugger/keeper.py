@@ -9,6 +9,7 @@ import numpy as np
 from workbench.backends.interpreter.image import SimulationJob
 from workbench.core.buffers import Buffer, HostBytes, Packed, spans_of
 from workbench.core.dialects import Language
+from workbench.core.errors import UsageError
 from workbench.debugger.launches import KeptLaunch
 from workbench.debugger.shelf import Shelf
 from workbench.ptx.code import DeviceCode
@@ -38,6 +39,15 @@ class Keeper:
         self._room, self._shelf = room, Shelf()
         self._addresses: dict[tuple[Hashable, str], int] = {}
         self._unused = count(_FIRST_VARIABLE, _VARIABLE_ROOM)
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.is_full:
+            return []
+        limits = f"{MOST_LAUNCHES} launches and {MOST_KEPT_BYTES >> 30} GiB of their tensors"
+        if not self.launches:
+            raise UsageError(f"The debugger keeps at most {limits}. Try a smaller input.")
+        return [f"only the first {len(self.launches)} launches were kept: the limit is {limits}."]
 
     def admits(self, code: DeviceCode, buffers: Sequence[Buffer]) -> bool:
         nbytes = sum(map(len, spans_of(buffers))) + sum(one.type.size for one in code.variables)

@@ -1,5 +1,6 @@
 """A launch that has been kept with its memory, and running it again."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -75,6 +76,8 @@ class KeptLaunch:
     after: Mapping[range, int] = field(default_factory=dict)
     findings: Sequence[Finding] = ()
     is_late: bool = False
+    # What interpreting it took. None if it ran in another way.
+    work: int | None = None
 
     @property
     def name(self) -> str:
@@ -157,7 +160,12 @@ class Replay:
         return self._addresses.get(region.data.ctypes.data) if region.space == "global" else None
 
     def run(
-        self, image: SimulatedImage, observer: Observer, blocks: Sequence[int], timeout: float
+        self,
+        image: SimulatedImage,
+        observer: Observer,
+        blocks: Sequence[int],
+        timeout: float,
+        work: float = math.inf,
     ) -> SimulationResult:
         launch, image.heap = self._launch, Heap()
         for symbol, span in launch.variables.items():
@@ -165,4 +173,4 @@ class Replay:
                 kept = bytes_at(self._stored, launch.before, span.start, len(span))
                 image.variables[symbol][:] = kept
         job = replace(launch.job, host_bytes=self._host_bytes, timeout=timeout, step_limit=None)
-        return image.launch(replace(job, is_patient=True), [observer], ration=Ration(blocks))
+        return image.launch(replace(job, is_patient=True), [observer], ration=Ration(blocks, work))

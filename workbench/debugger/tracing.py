@@ -1,5 +1,6 @@
 """Slices through a series of launches, recording as little of each as will do."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -12,10 +13,15 @@ from workbench.debugger.writers import find_writers
 
 
 class Tracer:
-    """It keeps its logs, which all together stay within one log's limit."""
+    """It keeps its logs, which all together stay within one log's limit.
 
-    def __init__(self, launches: Sequence[KeptLaunch], memory: LastingMemory) -> None:
-        self.launches, self.memory = launches, memory
+    The search for an element's writers may take `budget` work in each launch.
+    """
+
+    def __init__(
+        self, launches: Sequence[KeptLaunch], memory: LastingMemory, budget: float = math.inf
+    ) -> None:
+        self.launches, self.memory, self._budget = launches, memory, budget
         self._logs: dict[KeptLaunch, tuple[Sequence[int], Log]] = {}
 
     @property
@@ -27,7 +33,7 @@ class Tracer:
     def has_everything(self) -> bool:
         """Tries to record every block of every launch."""
         for launch in self.launches:
-            is_small = launch.shape.threads <= MOST_IN_WHOLE
+            is_small = launch.work is not None and launch.shape.threads <= MOST_IN_WHOLE
             if not (is_small and self._record(launch, range(launch.shape.blocks))):
                 self._logs.clear()
                 return False
@@ -46,7 +52,8 @@ class Tracer:
         had, log = self._logs.get(launch, ((), Log(launch)))
         if len(had) == launch.shape.blocks:
             return log
-        blocks = find_writers(launch, traced.wanted())
+        if (blocks := find_writers(launch, traced.wanted(), self._budget)) is None:
+            return None
         if len(blocks) <= len(had) and set(blocks) <= set(had):
             return log
         return self._record(launch, blocks)

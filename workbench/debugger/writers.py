@@ -1,5 +1,6 @@
 """Finds the blocks of a launch that write some elements, so that only those need be recorded."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -19,8 +20,13 @@ _FIRST_THREADS, _MOST_THREADS = 1 << 14, 1 << 21
 _WANTED, _FOUND = 1, 2
 
 
-def find_writers(launch: KeptLaunch, wanted: list[tuple[NamedArray, Value]]) -> Sequence[int]:
-    """With no race, only atomics let two blocks write one element. So the search can stop early."""
+def find_writers(
+    launch: KeptLaunch, wanted: list[tuple[NamedArray, Value]], budget: float
+) -> Sequence[int] | None:
+    """With no race, only atomics let two blocks write one element. So the search can stop early.
+
+    None if it takes more work than the `budget`.
+    """
     wanted = [
         (array, indices)
         for array, indices in wanted
@@ -31,9 +37,13 @@ def find_writers(launch: KeptLaunch, wanted: list[tuple[NamedArray, Value]]) -> 
     if launch.blocks_communicate:
         return range(launch.shape.blocks)
     search, (array, indices) = _WriterSearch(wanted), wanted[0]
+    timeout = launch.job.timeout if math.isinf(budget) else math.inf
     for blocks in _windows(launch, int(indices[0]) * launch.shape.blocks // array.length):
         search.replay = Replay(launch)
-        result = search.replay.run(launch.optimised_image, search, blocks, launch.job.timeout)
+        result = search.replay.run(launch.optimised_image, search, blocks, timeout, budget)
+        if result.is_cut:
+            return None
+        budget -= result.work
         if result.tallies.has_timed_out or search.is_done(launch.has_atomics):
             break
     return sorted(search.blocks)

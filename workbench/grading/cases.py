@@ -10,7 +10,6 @@ import numpy as np
 import torch
 
 from workbench.core.errors import ExerciseError
-from workbench.core.torch_private import tree_map
 from workbench.core.wording import describe, listing
 from workbench.debugger.session import Debugger
 from workbench.grading.exercises import Exercise, spelled
@@ -98,18 +97,16 @@ class Case:
         if position is None:
             return None
 
-        def holding(tensors: list[torch.Tensor]) -> Arguments:
-            given = iter(tensors)
-            return dict(
-                tree_map(lambda x: next(given) if torch.is_tensor(x) else x, self.arguments)
-            )
-
         def reference(tensors: list[torch.Tensor]) -> torch.Tensor:
             with torch_defaults(self._device), torch.enable_grad(), trials.seeded(self._seed):
-                return tensors_in(self._oracle[0].reference(*holding(tensors).values()))[position]
+                return tensors_in(
+                    self._oracle[0].reference(
+                        *trials.with_tensors(self.arguments, tensors).values()
+                    )
+                )[position]
 
         def mine(tensors: list[torch.Tensor]) -> torch.Tensor:
-            launch(arguments := holding(tensors))
+            launch(arguments := trials.with_tensors(self.arguments, tensors))
             return tensors_in([arguments[name] for name in self._oracle[1]])[position]
 
         named = [pair for item in after.items() for pair in labelled(*item)]

@@ -112,7 +112,8 @@ def _judge(exercise: Exercise, source: SourceFile, seed: int) -> tuple[Verdict, 
     if failing:
         shown = _with_enough_to_draw(shown, failing)
         verdict = _failure(exercise, shown, is_wrong=any(run.is_wrong for run in runs))
-        if verdict.mismatch and (diagnosis := _diagnosis(answer, shown.case)):
+        is_traced = verdict.mismatch and not verdict.mismatch.is_explained
+        if is_traced and (diagnosis := _diagnosis(answer, shown.case)):
             verdict = replace(
                 verdict, message=f"{verdict.message}\n{diagnosis.text}", diagnosis=diagnosis
             )

@@ -2,17 +2,26 @@
 
 import time
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any
 
 import torch
 
-from workbench.core.errors import KernelFault, LaunchError, SimulatorLimit, UsageError
+from workbench.core.errors import (
+    KernelFault,
+    LaunchError,
+    SimulatorLimit,
+    UsageError,
+    WorkbenchError,
+)
 from workbench.core.torch_private import OperatorObserver
 from workbench.core.wording import count
 from workbench.measure import trials
 from workbench.measure.comparison import Tolerance
+from workbench.measure.diagnosis.diagnosis import Diagnosis
+from workbench.measure.diagnosis.failed_checks import diagnose_step
 from workbench.measure.estimates import OPERATOR_WORK
 from workbench.measure.operators import is_polynomial
 from workbench.measure.oracle import Oracle, as_tensor
@@ -21,12 +30,14 @@ from workbench.measure.provenance import Provenance
 from workbench.measure.reruns import are_far_apart, rerunning
 from workbench.measure.second_order import Results, SecondOrder
 from workbench.measure.trials import Function, StepSnapshot, TrialCase, run_steps, tensors_in
-from workbench.measure.verdicts import CheckFailure, Judge, tensor_labels
+from workbench.measure.verdicts import CheckFailure, Judge, WrongResult, tensor_labels
 from workbench.runtime.launch_options import Analyses, Mode
 from workbench.runtime.overrides import Recorder
 from workbench.runtime.records import LaunchRecord
 
 _TOO_MANY_FOR_CHANCE = 16
+# The elements of a tensor whose wrong values are still traced to a line.
+_MOST_TRACED = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -88,6 +99,16 @@ class Attempt:
     def answers(self) -> list[torch.Tensor]:
         """The reference's counterparts of `results`, once there has been a run."""
         return self._judge.outputs(self._judge.oracle.native) if self._judge else []
+
+    def diagnosis(self, mismatch: WrongResult) -> Diagnosis | None:
+        """For the wrong result of a run."""
+        assert self._judge is not None
+        if mismatch.is_explained or max(self.largest_input, len(mismatch.wrong)) > _MOST_TRACED:
+            return None
+        # It may have run on a GPU, and need what the simulator lacks.
+        with suppress(WorkbenchError):
+            return diagnose_step(self._task.mine, self._judge, mismatch.step)
+        return None
 
     def run(self, mode: Mode) -> CheckFailure | None:
         return self._run(Recorder(Analyses(is_thorough=True)), mode)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,13 +13,16 @@ from workbench.core.errors import SimulatorLimit, UsageError, WorkbenchError
 from workbench.core.findings import Finding
 from workbench.core.interrupts import interruptible
 from workbench.core.wording import describe, listing
+from workbench.debugger.session import Debugger
 from workbench.measure.attempts import Attempt, Task
 from workbench.measure.comparison import Tolerance
 from workbench.measure.default_sizes import USUAL_BUDGET, DefaultSizes
+from workbench.measure.diagnosis.diagnosis import Diagnosis
+from workbench.measure.diagnosis.failed_checks import kept_run
 from workbench.measure.follow_ups import FollowUps
 from workbench.measure.growth import SMALL, Cost, Growth, parse_multiple, parse_sizes, rounded_up
 from workbench.measure.results import CheckResult
-from workbench.measure.trials import Function, require_callable
+from workbench.measure.trials import Function, draw_case, require_callable
 from workbench.measure.verdicts import CheckFailure
 from workbench.runtime.kernel import Kernel
 from workbench.runtime.launch_options import Mode
@@ -29,6 +33,8 @@ _RETRY_SIZES = (33, 257, 1000)
 # n = 1 is drawn several times, since only there are random inputs ever all negative.
 _DRAWS_OF_ONE = 4
 _LARGEST_SKIPPABLE = 257
+# Below this, too many indices agree for a wrong one to stand out.
+_LEAST_TRACED = 4
 _BUDGET_SIMULATED_BESIDE_A_GPU = Cost(work=100_000, nbytes=USUAL_BUDGET.nbytes)
 # The least multiple has no smaller size to predict its cost from, so its elements decide.
 _MOST_FIRST = 1 << 17
@@ -133,6 +139,8 @@ class _Check:
             _BUDGET_SIMULATED_BESIDE_A_GPU, multiple, max(SMALL, multiple)
         )
         self._outcomes: dict[int, CheckFailure | None] = {}
+        # The size and the draw whose wrong values are to be traced, with their attempt.
+        self._traced: tuple[int, int, Attempt] | None = None
         self._refused: dict[int, Exception] = {}
         self._ran_on: dict[str, None] = {}
         self._warnings: dict[object, Finding] = {}
@@ -193,6 +201,9 @@ class _Check:
         if self._are_defaults:
             self._record_cost(size, attempt, time.thread_time() - started)
         self._compared_numbers |= not attempt.is_all_nan
+        is_wrong = (problem := self._outcomes[size]) and problem.mismatch
+        if is_wrong and (self._traced is None or self._traced[0] < _LEAST_TRACED):
+            self._traced = size, draw, attempt
         for launch in attempt.launches:
             self._ran_on[launch.ran_on] = None
             if launch.ran_on != SIMULATOR:
@@ -278,6 +289,7 @@ class _Check:
             notes += self._follow_ups.notes()
         smallest = min(failures, default=None)
         errors = () if smallest is None else failures[smallest].findings
+        traced, diagnosis = (None, None) if errors else self._diagnosis()
         return CheckResult(
             passed=not failures,
             complete=not shortfall,
@@ -285,13 +297,29 @@ class _Check:
             seed=self._task.seed,
             ran_on=list(self._ran_on),
             failing_size=smallest,
-            message=self._message() if failures else shortfall,
+            message=self._message(traced, diagnosis) if failures else shortfall,
             findings=[f for f in errors if f.severity == "error"] + list(self._warnings.values()),
             notes=notes,
+            _diagnosis=diagnosis,
+            _make_debugger=partial(_debugger, self._task, *self._debugged(smallest)),
             _mismatch=next((p.mismatch for p in reversed(failures.values()) if p.mismatch), None),
         )
 
-    def _message(self) -> str:
+    def _diagnosis(self) -> tuple[int | None, Diagnosis | None]:
+        if self._traced:
+            size, _, attempt = self._traced
+            if (problem := self._outcomes[size]) and problem.mismatch:
+                return size, attempt.diagnosis(problem.mismatch)
+        return None, None
+
+    def _debugged(self, failing: int | None) -> tuple[int, int]:
+        """A size and a draw. Of a check that passed, the smallest size that is worth stepping."""
+        if self._traced:
+            return self._traced[:2]
+        sizes = sorted(self._outcomes)
+        return failing or next((size for size in sizes if size >= _LEAST_TRACED), sizes[-1]), 0
+
+    def _message(self, traced: int | None, diagnosis: Diagnosis | None) -> str:
         failures = self._failures
         smallest, largest = min(failures), max(failures)
         first, last = failures[smallest], failures[largest]
@@ -301,4 +329,12 @@ class _Check:
             parts.append(f"At n = {largest}: {last}")
         if passing := [size for size, problem in self._outcomes.items() if not problem]:
             parts.append(f"It passes at n = {listing(passing)}.")
+        if diagnosis:
+            parts.append(
+                f"\nThe first wrong element at n = {traced}, traced back:\n{diagnosis.text}"
+            )
         return "\n".join(parts)
+
+
+def _debugger(task: Task, size: int, draw: int) -> Debugger:
+    return kept_run(task.mine, draw_case(task.inputs, size, task.seed, task.steps, draw))[0]

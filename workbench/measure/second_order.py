@@ -101,7 +101,8 @@ class SecondOrder:
         if mismatch:
             amount = int(mismatch.wrong.sum())
             what = f"{amount} of {count(len(mismatch.wrong), 'element')} came out wrong"
-            mismatch = replace(mismatch, summary=f"{what}, because of the order of atomics.")
+            summary = f"{what}, because of the order of atomics."
+            mismatch = replace(mismatch, summary=summary, is_explained=True)
             what += ":"
         advice = [atomic_order.advice(lines)]
         may_accept = may_edit(Editable.CALLER) and not (self._has_own_comparison or found.findings)

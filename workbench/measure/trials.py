@@ -160,6 +160,29 @@ def run_steps(
     return snapshots
 
 
+def first_step_on(
+    function: Function, case: TrialCase, tensors: list[torch.Tensor], recorder: Recorder
+) -> list[Any]:
+    """A snapshot's `values`, from these very tensors in place of the case's, so with gradients."""
+    arguments = with_tensors(case.draws[0], tensors)
+    named = {"step": 1} if _wants_step(function, len(arguments), 1) else {}
+    try:
+        with (
+            seeded((case.seed + 1) % 2**32),
+            overriding(forced=Mode.SIMULATED, recorder=recorder),
+            poisoning_empty_tensors(),
+        ):
+            return [*tensors, *map(_as_result, result_leaves(function(*arguments, **named)))]
+    finally:
+        recorder.restore_variables()
+
+
+def with_tensors(tree: Any, tensors: list[torch.Tensor]) -> Any:
+    """The reverse of `tensors_in`."""
+    given = iter(tensors)
+    return tree_map(lambda leaf: next(given) if isinstance(leaf, torch.Tensor) else leaf, tree)
+
+
 def printed_lines(launches: list[LaunchRecord]) -> list[str]:
     lines = "".join(launch.printed for launch in launches).splitlines()
     if hidden := lines[_MOST_PRINTED_LINES:]:

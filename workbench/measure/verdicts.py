@@ -25,7 +25,8 @@ from workbench.runtime.records import LaunchRecord
 class WrongResult:
     """A result and the right one, on the CPU to save GPU memory. `wrong` is a flat mask.
 
-    `cause` is the part of the summary that rests on evidence, if any does.
+    `cause` is the part of the summary that rests on evidence, if any does. `step` counts from 0.
+    One that `is_explained` has had its line named, and needs no tracing.
     """
 
     name: str
@@ -34,6 +35,8 @@ class WrongResult:
     wrong: torch.Tensor
     summary: str
     cause: str = ""
+    step: int = 0
+    is_explained: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,8 +93,8 @@ def compare(
         wrong, cause = wrong | inexact.wrong, inexact.cause
     if not wrong.any():
         return None
-    if made:
-        cause = maximum_hint(actual, expected, wrong, inputs, made) or cause
+    hint = maximum_hint(actual, expected, wrong, inputs, made) if made else ""
+    cause = hint or cause
     subject = "the result" if name == "result" else name
     words = pattern(name, actual, right, wrong, inputs, launch, before, is_exact, cause)
     rows = first_wrong(name, actual, right, wrong)
@@ -101,7 +104,9 @@ def compare(
         moved, wanted = (flat(tensor)[position].item() - origin for tensor in (actual, right))
         rows.insert(1, f"(it moved by {moved:.6g}, and should have moved by {wanted:.6g})")
     summary = words[0].upper() + words[1:]
-    mismatch = WrongResult(name, actual.cpu(), right.cpu(), wrong.cpu(), summary, cause)
+    mismatch = WrongResult(
+        name, actual.cpu(), right.cpu(), wrong.cpu(), summary, cause, is_explained=bool(hint)
+    )
     return CheckFailure(f"in {subject}, {words}", tuple(rows), mismatch=mismatch)
 
 
@@ -137,7 +142,8 @@ class Judge:
         for step, snapshot in enumerate(mine):
             for problem in filter(None, self._problems(step, snapshot, launch, made)):
                 prefix = f"after step {step + 1}, " if len(mine) > 1 else ""
-                return replace(problem, summary=prefix + problem.summary)
+                mismatch = problem.mismatch and replace(problem.mismatch, step=step)
+                return replace(problem, summary=prefix + problem.summary, mismatch=mismatch)
         return None
 
     def outputs(self, snapshots: list[StepSnapshot]) -> list[torch.Tensor]:
@@ -157,11 +163,6 @@ class Judge:
         case, theirs = self.oracle.case, self.oracle.native[step]
         drawn = trials.tensors_in(case.draws[step])
 
-        def judged(name: str, value: Any, index: int, origin: int | None) -> CheckFailure | None:
-            expected = self.oracle.expected(step, index, value, origin)
-            actual = as_tensor(value, expected.native)
-            return compare(name, actual, expected, self.tolerance, drawn, launch, made=made)
-
         # Neither function has to return an argument that it updated in place.
         is_in_place = bool(self.writable) and None not in (*mine.aliases, *theirs.aliases)
         for index, (name, tensor) in enumerate(zip(self.labels, mine.arguments, strict=True)):
@@ -172,8 +173,7 @@ class Judge:
             elif differs(tensor, theirs.arguments[index]) and not (
                 is_in_place and self.own_comparison
             ):
-                origin = index if len(case.draws) > 1 and index in case.carried else None
-                yield judged(name, tensor, index, origin)
+                yield self._judged(step, mine, index, launch, made)
         if self.own_comparison and (is_in_place or mine.returned):
             pair = self._updated(mine, theirs) if is_in_place else (mine.tree, theirs.tree)
             if not accepts(self.own_comparison, *pair, case.draws[step]):
@@ -187,10 +187,50 @@ class Judge:
                 f"your function returned {count(len(mine.returned), 'result')}, and the reference "
                 f"{len(theirs.returned)}.{advice}"
             )
-        for index, value in enumerate(mine.returned):
-            name = "result" if len(mine.returned) == 1 else f"results[{index}]"
-            origin = trials.nearby_input(theirs.returned[index], theirs.origins)
-            yield judged(name, value, len(mine.arguments) + index, origin)
+        for index in range(len(mine.arguments), len(mine.values)):
+            yield self._judged(step, mine, index, launch, made)
+
+    def each_output(
+        self, step: int, mine: StepSnapshot
+    ) -> Iterator[tuple[int, str, CheckFailure | None]]:
+        """The position in `values`, the name and the problem of all that the step was to change."""
+        theirs, drawn = self.oracle.native[step], trials.tensors_in(self.oracle.case.draws[step])
+        updated = [
+            index
+            for index in sorted(self.writable - self.scratch)
+            if any(differs(side.arguments[index], drawn[index]) for side in (mine, theirs))
+        ]
+        is_in_place = bool(self.writable) and None not in (*mine.aliases, *theirs.aliases)
+        has_results = not is_in_place and len(mine.values) == len(theirs.values)
+        for index in (*updated, *(range(len(drawn), len(mine.values)) if has_results else ())):
+            yield index, self._name(mine, index), self._judged(step, mine, index, None, None)
+
+    def _name(self, mine: StepSnapshot, index: int) -> str:
+        if index < len(self.labels):
+            return self.labels[index]
+        return "result" if len(mine.returned) == 1 else f"results[{index - len(self.labels)}]"
+
+    def _judged(
+        self,
+        step: int,
+        mine: StepSnapshot,
+        index: int,
+        launch: LaunchRecord | None,
+        made: Provenance | None,
+    ) -> CheckFailure | None:
+        case, theirs, value = self.oracle.case, self.oracle.native[step], mine.values[index]
+        if index < len(self.labels):
+            origin = index if len(case.draws) > 1 and index in case.carried else None
+        else:
+            origin = trials.nearby_input(theirs.values[index], theirs.origins)
+        expected, drawn = (
+            self.oracle.expected(step, index, value, origin),
+            trials.tensors_in(case.draws[step]),
+        )
+        actual = as_tensor(value, expected.native)
+        return compare(
+            self._name(mine, index), actual, expected, self.tolerance, drawn, launch, made=made
+        )
 
     def _updated(self, mine: StepSnapshot, theirs: StepSnapshot) -> tuple[Any, Any]:
         """The argument that is updated in place, or a tuple of several, from each function."""

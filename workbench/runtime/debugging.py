@@ -8,7 +8,7 @@ from workbench.core.announcements import announce
 from workbench.core.errors import UsageError
 from workbench.core.interrupts import interruptible
 from workbench.core.wording import describe
-from workbench.debugger.keeper import MOST_KEPT_BYTES, MOST_LAUNCHES, Keeper
+from workbench.debugger.keeper import Keeper
 from workbench.debugger.session import Debugger
 from workbench.runtime.copies import copy_arrays
 from workbench.runtime.inspection import call_recorded
@@ -39,12 +39,4 @@ def debug(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Deb
 
 
 def debugger_of(keeper: Keeper, outputs: Any, notes: list[str]) -> Debugger:
-    if keeper.is_full:
-        limits = f"{MOST_LAUNCHES} launches and {MOST_KEPT_BYTES >> 30} GiB of their tensors"
-        if not keeper.launches:
-            raise UsageError(f"The debugger keeps at most {limits}. Try a smaller input.")
-        notes = [
-            *notes,
-            f"only the first {len(keeper.launches)} launches were kept: the limit is {limits}.",
-        ]
-    return Debugger(keeper.launches, outputs, notes)
+    return Debugger(keeper.launches, outputs, [*notes, *keeper.notes])

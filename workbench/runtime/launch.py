@@ -95,6 +95,7 @@ def _run(entry: Entry, shape: LaunchShape, arguments: Arguments, options: Launch
         record, tallies = run(entry, target, shape, arguments, options)
     finally:
         keeping.finish(kept)
+    kept.work = record.effort.work if record.effort.steps else None
     return replace(record, kept=kept), tallies
 
 

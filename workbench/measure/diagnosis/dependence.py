@@ -53,6 +53,13 @@ class Dependence:
     def _usual(self) -> torch.Tensor | None:
         return self.answer(0, self._inputs[0])
 
+    def gives(self, output: torch.Tensor | None) -> bool:
+        """It may not, if it has a state of its own, or if copies of its inputs will not do."""
+        usual = self._usual
+        if usual is None or output is None or usual.numel() != output.numel():
+            return False
+        return torch.allclose(usual.cpu().double(), output.reshape(-1).double(), equal_nan=True)
+
     def matters(self, position: int, indices: Value, *, anywhere: bool = False) -> bool | None:
         """Whether other values there can change the element, or any. None if it cannot be told."""
         is_known, usual = False, self._usual

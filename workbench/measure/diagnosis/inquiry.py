@@ -18,6 +18,8 @@ from workbench.ptx.isa import effects
 
 _MOST_SAMPLED, _MOST_OTHERS = 64, 8
 _SAME_VALUE = 1e-5
+# In the interpreter's units of work: about two seconds.
+_SEARCH = 400_000
 
 
 class Inquiry:
@@ -25,7 +27,7 @@ class Inquiry:
 
     def __init__(self, run: WrongRun, index: int, element: tuple[NamedArray, int]) -> None:
         self.run, self.index, self.element = run, index, element
-        self.tracer = Tracer(run.debugger.launches, run.debugger.memory)
+        self.tracer = Tracer(run.debugger.launches, run.debugger.memory, _SEARCH)
         self._is_whole = self.tracer.has_everything
         self.traced = self.tracer.slice(element[0], [element[1]])
         self._inputs = {
@@ -44,7 +46,8 @@ class Inquiry:
                 theirs, mine = (
                     Dependence(f, values, self.index) for f in (self.run.reference, self.run.mine)
                 )
-                self._compare_inputs(facts, (theirs, mine))
+                if theirs.gives(self.run.failing.right):
+                    self._compare_inputs(facts, (theirs, mine))
             if not facts.strays:
                 facts.suspects = self._suspects()
         if not self.traced.events or any(stray.unread.size for stray in facts.strays):
