@@ -15,7 +15,10 @@ from support.lesson_runs import cell_with, text_of
 # For each lesson: words that find a cell, the text to replace in it, and the replacement.
 FIXES = {
     1: [("void square_unguarded", "y[i] =", "if (i < n) y[i] =")],
-    2: [("def my_enlarge", "(2 * rows, 2 * cols), block", "(2 * cols, 2 * rows), block")],
+    2: [
+        ("def my_enlarge", "(2 * rows, 2 * cols), block", "(2 * cols, 2 * rows), block"),
+        ("void trim", "(row + 1) * inner_cols", "(row + 1) * cols"),
+    ],
     3: [
         ("void average_pairs", "2 * i < n", "2 * i + 1 < n"),
         ("void shift_image", "source >= 0", "col > 0"),
@@ -69,6 +72,14 @@ def indexing(run):
         run.fails("torch.randn(n, 3 * n)", 2, "never written")
         assert run.findings("torch.randn(n, 3 * n)") == []
         run.shows("inspect(my_enlarge", "enlarge[(1, 3), (4, 4)]", "16 at work", "32 idle")
+    if run.is_solved:
+        run.passes("def my_trim")
+        run.shows("run.explain(", "source = 17", "image[2, 1]")
+    else:
+        run.fails("def my_trim", 5, "traced back", "should come from image[1, 1]", "read image[0, 7]")
+        run.shows("def my_trim", "The elements that result[0, 0] is computed from")
+        run.shows("wb.debug(my_trim", "source = 7")
+        run.shows("run.explain(", "Thread (0, 1) of block 0", "source = 13", "image[1, 5]")
     run.shows("views = {", "strides (1, 6)", "strides (6, 2)", "strides (0, 1)", "strides (7,)")
     run.shows("my_enlarge(matrix.T)", "needs a contiguous tensor")
     run.shows("copy_line[", "[0.0, 7.0, 14.0, 21.0]", "[9.0, 9.0, 9.0, 9.0]", "[5.0, 10.0, 15.0, 20.0]")  # fmt: skip
@@ -179,6 +190,10 @@ def shared_memory(run):
     run.shows("padded_turn = ", "line 19 reads tile in 32 passes", "No conflicts")
     assert run.column("a plain copy", "sectors stored")[:3] == [8 * 2048, 2048, 2048]
     assert run.column("a plain copy", "bank conflicts")[:3] == [0, 31 * 128 * 128 // 32, 0]
+
+    run.fails("slipped = ", 8, "w[0, 1] got as far as w_tile[0][1]")
+    assert run.findings("slipped = ") == []
+    run.shows("result.debug()", "x_tile[0][1]", "w_tile[1][0]", "x_tile[0][2]", "w_tile[2][0]")
 
     # The prose promises that the lines are those of the kernel's cell.
     kernel = cell_with(run.notebook, "void linear_tiled").source.splitlines()
