@@ -125,6 +125,25 @@ def test_every_kind_of_variable_has_its_value(language):
     }
 
 
+def test_a_value_that_the_compiler_dropped_is_not_shown_as_the_old_one():
+    source = """__global__ void k(float* y, int n) {
+        float sum = y[0] + y[1];
+        y[2] = sum;
+        sum /= n;
+        y[3] = 1;
+        if (false) {
+            n = 0;
+        }
+        sum = 7;
+        y[4] = sum + n;
+    }"""
+    steps = wb.debug(wb.compile(source).k[1, 1], torch.ones(5), 4).thread()
+    assert [(step.line, step.variables["sum"]) for step in steps] == [
+        *((2, 2), (3, 2), (5, "(optimised away)"), (6, "(optimised away)"), (9, 7), (10, 7))
+    ]
+    assert steps[-1].variables["n"] == 4
+
+
 def test_steps_can_be_read_in_any_order(tree):
     forwards = [(step.variables_at(step.time), step.shared) for step in tree.thread(1, 3)]
     steps, order = tree.thread(1, 3), np.random.default_rng(0).permutation(len(forwards))

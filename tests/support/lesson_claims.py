@@ -76,7 +76,9 @@ def indexing(run):
         run.passes("def my_trim")
         run.shows("run.explain(", "source = 17", "image[2, 1]")
     else:
-        run.fails("def my_trim", 5, "traced back", "should come from image[1, 1]", "read image[0, 7]")
+        run.fails(
+            "def my_trim", 5, "traced back", "should come from image[1, 1]", "read image[0, 7]"
+        )
         run.shows("def my_trim", "The elements that result[0, 0] is computed from")
         run.shows("wb.debug(my_trim", "source = 7")
         run.shows("run.explain(", "Thread (0, 1) of block 0", "source = 13", "image[1, 5]")

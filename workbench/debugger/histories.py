@@ -11,7 +11,7 @@ from workbench.backends.interpreter.values import Value
 from workbench.core.datatypes import Array
 from workbench.debugger.arrays import Bank, NamedArray
 from workbench.debugger.recording import CallFrame, Executed, Log
-from workbench.debugger.values import decode
+from workbench.debugger.values import OPTIMISED_AWAY, decode
 from workbench.ptx.scopes import SourceFunction, SourceVariable
 
 _REGISTER_BYTES = 8
@@ -55,9 +55,12 @@ class _Assignments:
     def __init__(self, functions: list[SourceFunction]) -> None:
         self.made: dict[int, list[tuple[SourceVariable, str]]] = defaultdict(list)
         self.forgotten: dict[int, list[SourceVariable]] = defaultdict(list)
+        self.dropped: dict[int, list[SourceVariable]] = defaultdict(list)
         for variable in (found for function in functions for found in function.variables):
             for position, register in dict.fromkeys(variable.assignments):
                 self.made[position].append((variable, register))
+            for position in variable.drops:
+                self.dropped[position].append(variable)
             # A loop's body starts each turn with its variables unset.
             is_inside = all(position in variable.scope for position, _ in variable.assignments)
             if variable.assignments and is_inside and not variable.is_parameter:
@@ -95,7 +98,10 @@ class BlockState:
         if not (table := self._tables.get(event.frame.function.name)):
             return
         position, size = self._build.positions[event.instruction], _REGISTER_BYTES * self.width
-        if not (event.values or position in table.made or position in table.forgotten):
+        if not (
+            event.values
+            or any(position in at for at in (table.made, table.forgotten, table.dropped))
+        ):
             return
         frame, threads = event.frame, event.lanes - self.first
         for name, values in (event.values or {}).items():
@@ -103,11 +109,26 @@ class BlockState:
             held[threads], is_set[threads] = values.view(f"u{values.itemsize}"), True
         for variable in table.forgotten.get(position, ()):
             self._history((frame, variable), size).add(time, _REGISTER_BYTES * threads, None)
+        for variable in table.dropped.get(position, ()):
+            self._note_drop(frame, variable, time, threads, True)
         for variable, name in table.made.get(position, ()):
+            if variable.drops and variable not in table.dropped.get(position, ()):
+                self._note_drop(frame, variable, time, threads, False)
             held, is_set = self._register(frame, name)
             having = threads[is_set[threads]]
             rows = held[having].view(np.uint8).reshape(-1, _REGISTER_BYTES)
             self._history((frame, variable), size).add(time, _REGISTER_BYTES * having, rows)
+
+    def _note_drop(
+        self,
+        frame: CallFrame,
+        variable: SourceVariable,
+        time: int,
+        threads: Value,
+        is_dropped: bool,
+    ) -> None:
+        rows = np.full((len(threads), 1), is_dropped, np.uint8)
+        self._history((frame, variable, OPTIMISED_AWAY), self.width).add(time, threads, rows)
 
     def _register(self, frame: CallFrame, name: str) -> tuple[Value, Value]:
         if (frame, name) not in self._registers:
@@ -133,6 +154,9 @@ class BlockState:
         }
 
     def value(self, frame: CallFrame, variable: SourceVariable, thread: int, time: int) -> Any:
+        drops = self._histories.get((frame, variable, OPTIMISED_AWAY))
+        if drops and drops.at(time)[0][thread]:
+            return OPTIMISED_AWAY
         size = variable.type.size
         data, is_set = np.zeros(size, np.uint8), np.zeros(size, bool)
         if variable.constant and size <= len(variable.constant):

@@ -18,10 +18,13 @@ from workbench.core.devices import LaunchShape
 from workbench.core.dialects import Language
 from workbench.core.errors import SimulatorLimit
 from workbench.core.findings import Finding
+from workbench.core.sources import Location
 from workbench.debugger.shelf import Shelf
 from workbench.ptx.code import DeviceCode
+from workbench.ptx.folded_variables import correct
 from workbench.ptx.isa import is_fence, memory_uses, results, sources
 from workbench.ptx.mangling import stable_symbol
+from workbench.ptx.own_lines import own_lines
 from workbench.ptx.program import Instruction
 from workbench.ptx.scopes import SourceFunction, source_functions
 from workbench.ptx.thread_indices import ThreadIndex, thread_indices
@@ -31,13 +34,25 @@ class DebugBuild:
     """The -G build of some code, in an image that tells observers of every instruction."""
 
     def __init__(self, code: DeviceCode) -> None:
-        self._ptx, self._paths = code.unoptimised_ptx(), set(code.sources)
+        self._ptx, self._sources = code.unoptimised_ptx(), code.sources
         self._program = parse_unoptimised(self._ptx, code.sources)
         self.image = SimulatedImage(self._program, code.sources, is_stepped=True)
 
     @cached_property
     def functions(self) -> dict[str, list[SourceFunction]]:
-        return source_functions(self._ptx, self._program, self._paths)
+        found = source_functions(self._ptx, self._program, self._sources)
+        for name, functions in found.items():
+            correct(functions[0], self._program.functions[name], self._sources)
+        return found
+
+    @cached_property
+    def own_lines(self) -> dict[Instruction, Location]:
+        functions = self._program.functions
+        return {
+            instruction: location
+            for name, (source, *_) in self.functions.items()
+            for instruction, location in own_lines(functions[name], source.body, self._sources)
+        }
 
     @cached_property
     def thread_indices(self) -> dict[Instruction, ThreadIndex]:

@@ -1,6 +1,5 @@
 """One thread's run, as a step for each line."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,12 +15,8 @@ from workbench.debugger.arrays import NamedArray
 from workbench.debugger.histories import BlockState
 from workbench.debugger.recording import CallFrame, Executed
 from workbench.debugger.values import decode, spell
-from workbench.ptx.isa import effects
 from workbench.ptx.program import Instruction
 from workbench.ptx.scopes import SourceFunction
-
-_JUMP_STATEMENT = re.compile(r"\b(break|continue|return|goto)\b")
-_ONLY_BRACES = re.compile(r"[\s{};]*(//.*)?")
 
 
 class ElementAccess(NamedTuple):
@@ -168,13 +163,13 @@ def steps_of(state: BlockState, thread: int) -> list[LineStep]:
     lane, lanes, is_in = state.first + thread, None, False
     leading: list[int] = []
     seen: set[Instruction] = set()
-    lines = _Lines(state)
+    own_lines = state.log.launch.build.own_lines
     for time, event in enumerate(state.log.events):
         if event.lanes is not lanes:
             lanes, is_in = event.lanes, lane in event.lanes
         if not is_in:
             continue
-        if location := lines.own_line(event):
+        if location := own_lines.get(event.instruction):
             last = steps[-1] if steps else None
             is_same = last and (last.location, last._anchor.frame) == (location, event.frame)
             # A loop that is all on one line has a step for each turn.
@@ -186,33 +181,3 @@ def steps_of(state: BlockState, thread: int) -> list[LineStep]:
                 seen.add(event.instruction)
         (steps[-1]._times if steps else leading).append(time)
     return steps
-
-
-class _Lines:
-    """Tells the instructions that are a line's own from the compiler's work around them."""
-
-    def __init__(self, state: BlockState) -> None:
-        self._launch = state.log.launch
-        self._known: dict[Instruction, Location | None] = {}
-
-    def own_line(self, event: Executed) -> Location | None:
-        if event.instruction not in self._known:
-            self._known[event.instruction] = self._find(event)
-        return self._known[event.instruction]
-
-    def _find(self, event: Executed) -> Location | None:
-        instruction, build, sources = (
-            event.instruction,
-            self._launch.build,
-            self._launch.code.sources,
-        )
-        location = next((at for at in instruction.locations if at.path in sources), None)
-        functions = build.functions.get(event.frame.function.name)
-        if location is None or location.is_approximate or not functions:
-            return None
-        if build.positions[instruction] < functions[0].body:
-            return None
-        text = sources[location.path].line(location.line)
-        is_jump = effects(instruction).control == "branch" and instruction.predicate is None
-        is_idle = _ONLY_BRACES.fullmatch(text) or (is_jump and not _JUMP_STATEMENT.search(text))
-        return None if is_idle else location

@@ -11,6 +11,7 @@ from workbench.core.accesses import LOCAL_FRAME
 from workbench.core.datatypes import Array, CType, Pointer, Scalar, Struct, element_and_shape
 
 UNSET = "not set"
+OPTIMISED_AWAY = "(optimised away)"
 _MOST_SPELLED = 16
 
 

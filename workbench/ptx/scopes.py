@@ -7,11 +7,12 @@ The start of a range is therefore read as an assignment, which holds for the thr
 
 import re
 import struct
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.core.datatypes import CType
+from workbench.core.sources import SourceFile
 from workbench.ptx.dataflow import jump_targets
 from workbench.ptx.dwarf import (
     debug_sections,
@@ -43,6 +44,8 @@ class SourceVariable:
     scope: range
     is_parameter: bool
     assignments: list[tuple[int, str]] = field(default_factory=list)
+    # After these, its value is from an assignment that the compiler has dropped.
+    drops: list[int] = field(default_factory=list)
     home: str = ""
     offset: int = 0
     constant: bytes | None = None
@@ -62,9 +65,9 @@ class SourceFunction:
 
 
 def source_functions(
-    ptx: str, program: Program, paths: Collection[str]
+    ptx: str, program: Program, sources: Mapping[str, SourceFile]
 ) -> dict[str, list[SourceFunction]]:
-    """By the name of a PTX function, those in it that are from `paths`. Inner ones come later."""
+    """By the name of a PTX function, those in it that are from `sources`. Inner ones come later."""
     labels = [""]
 
     def address_of(label: str) -> int:
@@ -72,7 +75,7 @@ def source_functions(
         return len(labels) - 1
 
     sections = debug_sections(ptx, address_of)
-    files = {int(number) for number, path in _FILE.findall(ptx) if path in paths}
+    files = {int(number) for number, path in _FILE.findall(ptx) if path in sources}
     owners = {label: found for found in program.functions.values() for label in found.labels}
     found: dict[str, list[SourceFunction]] = {}
     for entry in top_level_entries(sections):
