@@ -4,13 +4,14 @@ import ast
 import dataclasses
 import json
 import pickle
+import re
 
 import pytest
 import torch
 from support.paths import ROOT
 
 import workbench as wb
-from workbench.core import defects
+from workbench.core import defects, races
 
 SOURCE = """\
 #define ROWS 4
@@ -60,8 +61,12 @@ def test_an_element_is_named_by_its_declared_indices(declared, element):
         ("[0][n - 4]", "writes s[-1][7] (the same address as s[0][-1]), before the start of s"),
     ],
 )
-def test_an_overrun_of_a_matrix_blames_neither_index(index, words):
-    assert words in finding_of(f"__shared__ volatile float s[4][8]; s{index} = 1;").message
+def test_an_address_outside_a_matrix_blames_neither_index(index, words):
+    kernel = wb.compile(
+        SOURCE.replace("BODY", f"__shared__ volatile float s[4][8]; s{index} = 1;")
+    ).k
+    with pytest.raises(wb.KernelFault, match=re.escape(words)):
+        kernel[1, 1](torch.zeros(1), 3)
 
 
 @pytest.mark.parametrize(
@@ -102,12 +107,13 @@ def test_a_finding_holds_facts_and_none_of_the_launchs_memory():
 def test_every_defect_has_words():
     folder = ROOT / "workbench/core/explanations"
     text = "\n".join((folder / name).read_text() for name in ("findings.py", "synchronisation.py"))
+    known_names = vars(defects) | vars(races)
     matched = [
-        getattr(defects, n.cls.attr)
+        known_names[n.cls.attr]
         for n in ast.walk(ast.parse(text))
         if isinstance(n, ast.MatchClass) and isinstance(n.cls, ast.Attribute)
     ]
-    classes = (found for found in vars(defects).values() if isinstance(found, type))
+    classes = (found for found in known_names.values() if isinstance(found, type))
     known = [found for found in classes if issubclass(found, defects.Defect)]
     assert [found for found in known if not issubclass(found, tuple(matched))] == [
         defects.Defect,

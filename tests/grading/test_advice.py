@@ -95,7 +95,7 @@ def test_what_may_be_edited_is_what_the_task_says():
     for exercise in all_exercises():
         is_given = "Edit only the" in exercise.task
         assert (Editable.KERNEL not in editable_in(exercise)) == is_given, exercise.name
-    assert editable_in(find_exercise("rotate_rows", "")) == ~Editable.CALLER
+    assert editable_in(find_exercise("rotate_rows", "")) == ~(Editable.CALLER | Editable.RACE_MARKS)
 
 
 def test_an_exercise_must_leave_something_to_edit(tmp_path):

@@ -215,3 +215,35 @@ def test_a_fill_that_is_meant_for_bytes_is_left_alone(said):
 def test_bytes_that_a_kernel_loads_four_at_a_time_are_still_bytes(said):
     text = filling("int", "1", "16 * sizeof(int)", "use<<<1, 1>>>((int*)x);")
     assert said(text, "{ int* x;", "{ unsigned char* x;") == ""
+
+
+IN_PLACE = """\
+__global__ void shift(const int* in, int* out) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i] = in[i + 2] + 1;
+}
+int main() {
+    int* d;
+    cudaMalloc(&d, 80 * sizeof(int));
+    cudaMemset(d, 0, 80 * sizeof(int));
+    for (int k = 0; k < 3; k++) shift<<<2, 32>>>(d, d);
+    cudaDeviceSynchronize();
+    cudaFree(d);
+}"""
+
+
+def test_one_allocation_for_two_arguments(said):
+    text = said(IN_PLACE)
+    assert re.search(r"writes out\[32\], which thread 30 of block 0 reads as in\[32\]", text)
+    assert "`in` and `out` are the same memory" in text
+    text = said(IN_PLACE, "(d, d)", "(d, d + 1)")
+    assert re.search(r"writes out\[32\], which thread 31 of block 0 reads as in\[33\]", text)
+    assert "`in` and `out` overlap in memory" in text
+
+
+def test_a_programs_mark_counts_and_is_not_cached(said, capsys, tmp_path):
+    assert "race error" in said(IN_PLACE)
+    ran = run_program(capsys, tmp_path, changed(IN_PLACE, "+ 1;", "+ 1; // intended race"))
+    assert ran.error is None
+    assert ran.notes.strip() == "Note: shift has a race on out that is marked as intended (line 3)."
+    assert "race error" in said(IN_PLACE)

@@ -12,7 +12,8 @@ from workbench.backends.interpreter.memory import Region
 from workbench.backends.interpreter.observers import Observer
 from workbench.backends.interpreter.state import Access, Batch, Group
 from workbench.backends.interpreter.values import Lanes, Value, pick, spread
-from workbench.core.defects import CopyInFlight, Landing, ShortWait
+from workbench.core.defects import CopyInFlight, ShortWait
+from workbench.core.races import Landing
 from workbench.core.tallies import Tally
 from workbench.ptx.program import Instruction
 

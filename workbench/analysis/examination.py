@@ -1,6 +1,6 @@
 """Simulates a launch with every check on, and again unoptimised for the bugs that erases."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from workbench.analysis.async_copies import CopiesInFlight
@@ -15,9 +15,11 @@ from workbench.backends.interpreter.image import (
 from workbench.backends.interpreter.journal import Journal
 from workbench.backends.interpreter.observers import Observer
 from workbench.backends.interpreter.rations import Ration
-from workbench.core.defects import StackOverflow
+from workbench.core.accesses import parameter_of
+from workbench.core.defects import Defect, RowOverrun, StackOverflow, UnsetMemory
 from workbench.core.dialects import Language
 from workbench.core.errors import SimulatorLimit
+from workbench.core.races import Race
 from workbench.core.tallies import Tallies, Tally
 
 # Unoptimised code takes up to some tens of times as long.
@@ -43,7 +45,7 @@ class Examination:
         self, image: SimulatedImage, job: SimulationJob, optimised: Examined | None = None
     ) -> None:
         self._image, self._job = image, job
-        self._detector = RaceDetector(optimised.detector if optimised else None)
+        self._detector = RaceDetector(job.marked_lines, optimised.detector if optimised else None)
         self.journal = Journal()
 
     def run(
@@ -133,7 +135,16 @@ def examine_unoptimised(
         kinds |= {"out-of-bounds", "assert"}
     if kinds:
         kinds.add("timeout")
-    return exact + [tally for tally in first.tallies.values() if tally.defect.kind not in kinds]
+    others = [tally for tally in first.tallies.values() if tally.defect.kind not in kinds]
+    overrun = {tally.defect.subject for tally in exact if isinstance(tally.defect, RowOverrun)}
+    return exact + [tally for tally in others if not _follows_from(overrun, tally.defect)]
+
+
+def _follows_from(overrun: set[Hashable], defect: Defect) -> bool:
+    """An index that strays into the next row may meet another thread there, or garbage."""
+    if isinstance(defect, Race):
+        return parameter_of(defect.second.array) in overrun
+    return isinstance(defect, UnsetMemory) and defect.subject in overrun
 
 
 def _borrow_loop_line(tallies: Tallies, unoptimised: Tallies) -> None:

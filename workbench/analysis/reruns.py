@@ -8,8 +8,9 @@ from workbench.backends.interpreter.image import SimulatedImage, SimulationJob, 
 from workbench.backends.interpreter.journal import Journal
 from workbench.backends.interpreter.rations import Ration
 from workbench.backends.interpreter.session import Substitute
-from workbench.core.defects import CopyInFlight, Defect, Race, UnsetVariable
+from workbench.core.defects import CopyInFlight, Defect, UnsetVariable
 from workbench.core.dialects import Language
+from workbench.core.races import Race
 from workbench.core.tallies import Tallies
 
 # Beside the usual NaN and -1: zero, and very large numbers of each sign in every type.

@@ -10,6 +10,7 @@ from workbench.backends.interpreter.rations import Ration
 from workbench.core import defects
 from workbench.core.devices import LaunchShape
 from workbench.core.dialects import Language
+from workbench.core.races import Race
 from workbench.core.tallies import Tallies, Tally
 
 # Up to about this many threads, Python's overhead for each instruction outweighs their own cost.
@@ -19,7 +20,7 @@ _FEWEST_AT_AN_END, _MOST_AT_AN_END = 2, 4
 _MORE_FOR_UNDEFINED_READS = 6
 # What the native backend cannot find.
 ONLY_INTERPRETED = (
-    defects.Race
+    Race
     | defects.CopyInFlight
     | defects.UnsetMemory
     | defects.UnsetVariable

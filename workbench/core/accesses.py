@@ -60,12 +60,17 @@ class Extent:
 
 
 class RacingAccess(NamedTuple):
-    """One of a race's two accesses. `thread` is numbered through the launch."""
+    """One of a race's two accesses. `thread` is numbered through the launch.
+
+    Memory that several arguments point to has the first one's name in `place`. `as_written` is
+    then the same place by the pointer that the line uses, if that is known.
+    """
 
     place: Place
     thread: int
     kind: AccessKind
     location: Location | None
+    as_written: Place | None = None
 
     @property
     def array(self) -> str:

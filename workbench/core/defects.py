@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from enum import IntEnum, StrEnum, auto
 from typing import ClassVar, Literal
 
 from workbench.core.accesses import (
@@ -10,7 +9,6 @@ from workbench.core.accesses import (
     NULL_RANGE,
     AccessKind,
     Place,
-    RacingAccess,
     parameter_of,
 )
 from workbench.core.sources import Location
@@ -73,6 +71,28 @@ class OutOfBounds(BadAccess):
     def spans_lines(self) -> bool:
         """A shared array that is too small is one bug, on however many lines it is overrun."""
         return self.place.space == "shared" and self.place.offset >= 0
+
+
+@dataclass(frozen=True)
+class RowOverrun(Defect):
+    """One of `indices`, other than the first, is outside its extent. `extents` are those others'.
+
+    `array` is as the line has it, or empty, and `memory` is what the address is in. With no
+    `access`, the element is passed by reference. With `is_flat`, the source has no first index
+    but 0.
+    """
+
+    kind = "out-of-bounds"
+    access: AccessKind | None
+    array: str
+    memory: str
+    indices: tuple[int, ...]
+    extents: tuple[int, ...]
+    is_flat: bool
+
+    @property
+    def subject(self) -> Hashable:
+        return parameter_of(self.memory)
 
 
 class Misaligned(BadAccess):
@@ -427,80 +447,3 @@ class CopyInFlight(BadAccess):
     @property
     def other_line(self) -> Location | None:
         return self.wait.location if self.wait else self.copied_at
-
-
-class Reach(IntEnum):
-    """The smallest group that holds both threads of a race."""
-
-    WARP = 0
-    BLOCK = 1
-    GRID = 2
-
-
-class Excuse(StrEnum):
-    """Why a race is only a warning."""
-
-    SAME_VALUE = auto()
-    STALE_READ = auto()
-    NO_FENCE = auto()
-
-
-class Contention(StrEnum):
-    """Several threads write one element from one line."""
-
-    LOST_UPDATES = auto()
-    ANY_WRITE_WINS = auto()
-
-
-@dataclass(frozen=True)
-class MissingBarrier:
-    """It belongs after an access on the line `after`, and before the race's second access.
-
-    With `is_in_next_turn`, that access comes in the next turn of a loop.
-    """
-
-    after: Location | None
-    is_after_read: bool
-    is_in_next_turn: bool
-    is_for_one_warp: bool
-
-
-@dataclass(frozen=True)
-class Landing:
-    """Where a thread waited for its own copy, or with `by_barrier` handed it to an mbarrier."""
-
-    location: Location | None
-    by_barrier: bool
-
-
-@dataclass(frozen=True, kw_only=True)
-class Race(Defect):
-    """`number` tells a launch's races apart, and `arrays` names all that this one is about.
-
-    With a `landing`, the first access is an asynchronous copy.
-    """
-
-    kind = "race"
-    number: int
-    first: RacingAccess
-    second: RacingAccess
-    reach: Reach
-    excuse: Excuse | None
-    contention: Contention | None
-    barrier: MissingBarrier
-    kernel_signals: bool
-    arrays: tuple[str, ...]
-    landing: Landing | None = None
-    is_scope_too_narrow: bool = False
-
-    @property
-    def severity(self) -> Severity:
-        return "warning" if self.excuse else "error"
-
-    @property
-    def subject(self) -> Hashable:
-        return self.number
-
-    @property
-    def other_line(self) -> Location | None:
-        return self.landing.location if self.landing else self.first.location

@@ -7,13 +7,17 @@ from enum import Flag, auto
 
 
 class Editable(Flag):
-    """`CALLER` is the code that makes the tensors and launches the kernel."""
+    """`CALLER` is the code that makes the tensors and launches the kernel.
+
+    Without `RACE_MARKS`, a comment that marks a race as intended has no effect.
+    """
 
     KERNEL = auto()
     GRID = auto()
     BLOCK = auto()
     SHARED = auto()
     CALLER = auto()
+    RACE_MARKS = auto()
 
 
 _EVERYTHING = ~Editable(0)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from workbench.core.accesses import RacingAccess
-from workbench.core.defects import Defect, Kind, Race, Severity
+from workbench.core.defects import Defect, Kind, Severity
+from workbench.core.races import Race
 from workbench.core.sources import SourceFile, excerpt
 
 Index3 = tuple[int, int, int]
@@ -55,4 +56,7 @@ def one_for_each_bug(launches: Iterable[Sequence[Finding]]) -> list[Finding]:
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:
-    return finding.kind, finding.severity, finding.kernel, finding.file, finding.line
+    # With other data, another read may be the one that meets a race's write.
+    race = finding.defect if isinstance(finding.defect, Race) else None
+    where = (race and race.write_and_other[0].location) or (finding.file, finding.line)
+    return finding.kind, finding.severity, finding.kernel, where

@@ -109,12 +109,13 @@ def _judge(exercise: Exercise, source: SourceFile, seed: int) -> tuple[Verdict, 
     else:
         verdict = _judge_technique(exercise, shown)
     warnings = one_for_each_bug(run.findings("warning") for run in runs)[:_MOST_FINDINGS]
+    excused = dict.fromkeys(note for launch in shown.launches for note in launch.intended_races)
     return replace(
         verdict,
         sizes=shown.case.sizes,
         findings=(*shown.findings("error"), *warnings),
         diagnostics=shown.refusal.diagnostics if isinstance(shown.refusal, CompileError) else (),
-        notes=(*answer.warnings[:_MOST_FINDINGS], *map(str, warnings)),
+        notes=(*answer.warnings[:_MOST_FINDINGS], *map(str, warnings), *excused),
         most_steps=max((found.effort.steps for run in runs for found in run.launches), default=0),
         make_report=None if shown.refusal else lambda: _report(answer, shown.case),
     ), answer

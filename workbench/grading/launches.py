@@ -40,6 +40,8 @@ def editable_in(exercise: Exercise) -> Editable:
     parts = Editable(0) if exercise.settings.launch_only else Editable.KERNEL
     for part in chosen_parts(exercise):
         parts |= Editable[part.upper()]
+    if exercise.settings.allow_intended_races:
+        parts |= Editable.RACE_MARKS
     return parts
 
 

@@ -80,6 +80,7 @@ class ExerciseSettings(TomlTable):
     hints: list[str] = Field(min_length=1)
     starter_fails: Reason = WRONG_RESULTS
     launch_only: bool = False
+    allow_intended_races: bool = False
     scratch: list[str] = []
     rtol: float | None = Field(None, ge=0)
     atol: float | None = Field(None, ge=0)

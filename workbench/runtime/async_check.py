@@ -12,8 +12,9 @@ from workbench.analysis.examination import Examination
 from workbench.analysis.sampling import examine_sample
 from workbench.backends.interpreter.image import SimulatedImage, SimulationJob
 from workbench.backends.interpreter.observers import Observer
-from workbench.core.defects import CopyInFlight, Race
+from workbench.core.defects import CopyInFlight
 from workbench.core.errors import WorkbenchError
+from workbench.core.races import Race
 from workbench.core.tallies import Tally
 from workbench.core.target import CARDS, Target
 from workbench.ptx.code import DeviceCode

@@ -6,7 +6,7 @@ from dataclasses import replace
 from workbench.backends.gpu.image import GpuImage
 from workbench.backends.interpreter.heap import Heap
 from workbench.backends.interpreter.image import SimulatedImage
-from workbench.backends.interpreter.unoptimised import parse_unoptimised
+from workbench.backends.interpreter.unoptimised import bound_rows, parse_unoptimised
 from workbench.backends.native.image import NativeImage
 from workbench.backends.targets import current_device, target_for
 from workbench.core.card_choice import NeedsNewerCard, card_with_shared, choosing, with_article
@@ -119,6 +119,9 @@ class CompiledModule:
     def unoptimised(self, code: DeviceCode) -> SimulatedImage:
         if code not in self._unoptimised:
             program = parse_unoptimised(code.unoptimised_ptx(), code.sources)
+            # A template's instance is alone in its code, and its arguments may be extents.
+            kernel = code.signatures[0].name if len(code.signatures) == 1 else ""
+            bound_rows(program, code.sources, lambda at: self.language.extents_of(at, kernel))
             self._unoptimised[code] = SimulatedImage(program, code.sources, self._heap)
         return self._unoptimised[code]
 

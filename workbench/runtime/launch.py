@@ -3,11 +3,9 @@
 from dataclasses import replace
 
 from workbench.core.devices import LaunchShape
-from workbench.core.explanations.findings import findings_of
+from workbench.core.explanations.findings import findings_of, notes_on_intended_races
 from workbench.core.explanations.scene import Scene
-from workbench.core.findings import Finding
 from workbench.core.interrupts import Interrupted, interruptible
-from workbench.core.tallies import Tally
 from workbench.core.target import Target
 from workbench.runtime.arguments import Arguments
 from workbench.runtime.entry import Entry
@@ -38,11 +36,16 @@ def launch(
             repeated = arguments.repeats.run(shape, arguments.packed, options)
         record, tallies = repeated or _run(entry, shape, arguments, options)
     except Interrupted as interrupted:
-        interrupted.findings = _worded(interrupted.tallies, entry, shape, arguments, options)
+        if interrupted.tallies:
+            scene = _scene(entry, shape, arguments, options)
+            interrupted.findings = findings_of(interrupted.tallies, scene)
         raise
     if not tallies:
         return record
-    return replace(record, findings=tuple(_worded(tallies, entry, shape, arguments, options)))
+    scene = _scene(entry, shape, arguments, options)
+    findings, intended = tuple(findings_of(tallies, scene)), notes_on_intended_races(tallies, scene)
+    notes = *record.notes, *intended
+    return replace(record, findings=findings, notes=notes, intended_races=intended)
 
 
 @interruptible()
@@ -62,21 +65,10 @@ def _run(entry: Entry, shape: LaunchShape, arguments: Arguments, options: Launch
     return run(entry, target, shape, arguments, options)
 
 
-def _worded(
-    tallies: list[Tally],
-    entry: Entry,
-    shape: LaunchShape,
-    arguments: Arguments,
-    options: LaunchOptions,
-) -> list[Finding]:
-    if not tallies:
-        return []
-    sources, language = (
-        entry.code(target_of(entry, arguments, options)).sources,
-        entry.compiled.language,
-    )
-    scene = Scene(entry.name, shape, arguments.packed, sources, language, options.caller)
-    return findings_of(tallies, scene)
+def _scene(entry: Entry, shape: LaunchShape, arguments: Arguments, options: LaunchOptions) -> Scene:
+    sources = entry.code(target_of(entry, arguments, options)).sources
+    language = entry.compiled.language
+    return Scene(entry.name, shape, arguments.packed, sources, language, options.caller)
 
 
 def _run_on_gpu(

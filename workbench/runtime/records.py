@@ -30,7 +30,8 @@ class Effort:
 class LaunchRecord:
     """One launch. `ran_on` is "simulator" or the GPU's name.
 
-    `shape`, `notes`, `lacked_guard`, `is_sampled`, `trace` and `effort` are internal.
+    `shape`, `notes`, `lacked_guard`, `is_sampled`, `trace` and `effort` are internal, and so is
+    `intended_races`, which has those of the notes that are about one.
     """
 
     kernel: str
@@ -39,6 +40,7 @@ class LaunchRecord:
     findings: tuple[Finding, ...] = ()
     printed: str = ""
     notes: tuple[str, ...] = ()
+    intended_races: tuple[str, ...] = ()
     lacked_guard: bool = False
     is_sampled: bool = False
     counters: Counters | None = None

@@ -59,6 +59,7 @@ def _job(
         heap_bytes=entry.compiled.heap_bytes,
         registers=lambda: entry.resources(target).registers,
         textures=arguments.textures,
+        marked_lines=entry.compiled.language.marked_lines,
     )
 
 

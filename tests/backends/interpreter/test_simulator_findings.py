@@ -26,7 +26,7 @@ def test_a_missing_guard_is_worded_for_a_beginner():
     assert (finding.block, finding.thread) == ((3, 0, 0), (232, 0, 0))
     assert finding.message == (
         "line 3: thread 232 of block 3 reads x[1000], but x has 1000 elements; "
-        "24 threads do this. Is `if (i < n)` missing? Or is the guard too loose, or too late?"
+        "24 threads do this. Is `if (i < n)` missing?"
     )
     assert "    3 |     y[i] = x[i];" in str(caught.value)
 

@@ -885,3 +885,91 @@ def test_copies_of_cupy_views_keep_their_strides_and_overlap():
     assert np.array_equal(view_copy.get(), view.get())
     view_copy.fill(-1)
     assert (whole_copy.get() == -1).sum() == 6 and whole.get().min() == 0
+
+
+@rawkernel()
+def loosely_guarded(x, y, n):
+    i = jit.grid(1)
+    if i >= 0 and i <= n:
+        y[i] = 1
+
+
+@rawkernel()
+def guarded_on_one_axis(x, y, n):
+    column, row = jit.grid(2)
+    if row >= x.shape[0]:
+        return
+    y[row * cupy.uint32(n) + column] = 1
+
+
+@rawkernel()
+def looking_ahead(x, y, n):
+    for i in range(jit.grid(1), n, jit.gridsize(1)):
+        y[i] = x[i + 1] if n // 2 else 0
+
+
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (loosely_guarded, "lets `i` equal `n`"),
+        (guarded_on_one_axis, "puts no upper limit on `column`"),
+        (looking_ahead, "tests `i`, but the index is `i + 1`"),
+    ],
+)
+def test_a_guard_that_is_there_is_not_asked_for(function, words):
+    (found,) = wb.inspect(wb.from_cupy(function)[1, 32], torch.ones(8), torch.ones(8), 8).findings
+    assert words in found.message
+
+
+@rawkernel()
+def claiming(owners, wanted):
+    w = wanted[jit.grid(1)]
+    if owners[w] == 0:
+        owners[w] = 1
+
+
+@rawkernel()
+def claiming_on_purpose(owners, wanted):
+    w = wanted[jit.grid(1)]
+    if owners[w] == 0:
+        owners[w] = 1  # intended race
+
+
+@rawkernel()
+def claiming_atomically(owners, wanted):
+    w = wanted[jit.grid(1)]
+    if jit.atomic_cas(owners, w, 0, 1) == 0:
+        wanted[jit.grid(1)] = -1
+
+
+def test_a_harmless_race_can_be_fixed_or_marked_as_it_advises():
+    def report_on(function):
+        owners, wanted = torch.zeros(4).int(), (torch.arange(32) % 4).int()
+        return wb.inspect(wb.from_cupy(function)[1, 32], owners, wanted)
+
+    (race,) = report_on(claiming).findings
+    assert "`if jit.atomic_cas(owners, w, 0, 1) == 0:`" in race.message
+    assert "`# intended race`" in race.message
+    assert report_on(claiming_atomically).findings == []
+    marked = report_on(claiming_on_purpose)
+    assert (marked.findings, len(marked.notes)) == ([], 1)
+
+
+@rawkernel()
+def first_column(x, y, columns):
+    row = cupy.int32(jit.grid(1))
+    y[row] = x[row * columns]
+
+
+@rawkernel()
+def wide_first_column(x, y, columns):
+    row = cupy.int32(jit.grid(1))
+    y[row] = x[cupy.int64(row) * columns]
+
+
+def test_an_index_that_overflows_is_given_a_cure_that_works(tmp_path):
+    x, y = np.memmap(tmp_path / "x", np.uint8, "w+", shape=5 << 29), np.ones(5, np.uint8)
+    with pytest.raises(wb.KernelFault, match=r"has overflowed.*`cupy.int64\(row\) \* cols`"):
+        wb.from_cupy(first_column)[1, 5](x, y, 1 << 29)
+    wb.from_cupy(wide_first_column)[1, 5](x, y, 1 << 29)
+    assert not y.any()

@@ -1,19 +1,32 @@
 """Gathers pairs of unordered accesses into one race for each bug."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from workbench.backends.interpreter.aliases import Aliases, PointerArgument
 from workbench.backends.interpreter.memory import AccessSite, Region
 from workbench.backends.interpreter.session import Session
 from workbench.backends.interpreter.state import Batch
 from workbench.backends.interpreter.values import Value
 from workbench.core.accesses import RacingAccess, parameter_of
-from workbench.core.defects import Contention, Excuse, Landing, MissingBarrier, Race, Reach
 from workbench.core.devices import WARP_SIZE
-from workbench.core.sources import Location
+from workbench.core.editable import Editable, may_edit
+from workbench.core.races import (
+    Aliasing,
+    Contention,
+    Excuse,
+    Landing,
+    MarkFault,
+    MissingBarrier,
+    Race,
+    Reach,
+)
+from workbench.core.sources import Location, SourceFile
 from workbench.core.tallies import Tally
+from workbench.ptx.pointer_tracing import CallStack
 from workbench.ptx.signals import CONDITIONAL_ATOMICS
 
 Role = Literal["read", "write", "atomic"]
@@ -30,6 +43,7 @@ class Use:
     region: Region
     start: int
     location: Location | None
+    stack: CallStack
     rank: int
     landing: Landing | None = None
 
@@ -38,9 +52,13 @@ class Use:
         self.role: Role = "read" if self.site.kind == "load" else "atomic" if is_atomic else "write"
         self._is_signal = is_atomic or self.site.purpose.waits
 
-    def access(self, thread: int, position: int) -> RacingAccess:
+    def pointer(self, aliases: Aliases) -> PointerArgument | None:
+        return aliases.used(self.region, self.stack, self.site.kind)
+
+    def access(self, thread: int, position: int, aliases: Aliases) -> RacingAccess:
         place = self.region.place(position - self.start, self.site.word, 1)
-        return RacingAccess(place, thread, self.site.kind, self.location)
+        as_written = pointer.own(place) if (pointer := self.pointer(aliases)) else None
+        return RacingAccess(place, thread, self.site.kind, self.location, as_written)
 
     def is_too_narrow_for(self, other: "Use") -> bool:
         """Whether both are atomic, but not with respect to another block."""
@@ -82,7 +100,13 @@ class _Example:
 
 
 class Conflicts:
-    def __init__(self, session: Session, kernel_signals: bool) -> None:
+    def __init__(
+        self,
+        session: Session,
+        kernel_signals: bool,
+        marked_lines: Callable[[SourceFile], Collection[int]],
+    ) -> None:
+        self._marked_lines = marked_lines
         self._session = session
         self._kernel_signals = kernel_signals
         self._examples: dict[object, _Example] = {}
@@ -97,8 +121,12 @@ class Conflicts:
         return self._blocks[thread // size] * size + thread % size
 
     def add(self, conflict: Conflict, earlier: Value, later: Value, positions: Value) -> None:
+        writes = (use for use in conflict[:2] if use.site.kind != "load")
+        if may_edit(Editable.RACE_MARKS) and any(map(self._is_marked, writes)):
+            conflict = conflict._replace(excuse=Excuse.INTENDED)
         innermost = conflict.second.site.instruction.locations[:1]
-        if conflict.excuse and not any(at.path in self._session.sources for at in innermost):
+        is_warning = conflict.excuse not in (None, Excuse.INTENDED)
+        if is_warning and not any(at.path in self._session.sources for at in innermost):
             return  # A warning about a library's own code is of no use to the learner.
         width = self._session.shape.threads_per_block
         in_warp = earlier % width // WARP_SIZE == later % width // WARP_SIZE
@@ -108,6 +136,17 @@ class Conflicts:
         if key not in self._examples or self._examples[key].reach < reaches[at]:
             numbers = (int(column[at]) for column in (reaches, earlier, later, positions))
             self._examples[key] = _Example(conflict, *numbers)
+
+    def _is_marked(self, use: Use) -> bool:
+        """On its own line, or on that of a call which leads to it."""
+        sources = self._session.sources
+        lines = (at for _, found in use.stack for at in found.locations if at.path in sources)
+        return any(at.line in self._marked_lines(sources[at.path]) for at in lines)
+
+    def _mark_fault(self, conflict: Conflict) -> MarkFault | None:
+        if conflict.excuse is Excuse.INTENDED or not any(map(self._is_marked, conflict[:2])):
+            return None
+        return MarkFault.ON_THE_READ if may_edit(Editable.RACE_MARKS) else MarkFault.NOT_ALLOWED
 
     def report(self) -> None:
         bugs: list[list[_Example]] = []
@@ -127,19 +166,42 @@ class Conflicts:
         errors = [example for example in bug if not example.conflict.excuse]
         example = max(errors or bug, key=_urgency)
         first, second, excuse = example.conflict
+        aliases = self._session.aliases
+        regions = [found.conflict.second.region for found in errors]
+        names = [region.name for region in regions]
+        names += [pointer.region_name for region in regions for pointer in aliases.into(region)]
+        excuses = [found.conflict.excuse for found in bug if _is_same_store(found.conflict)]
         return Race(
             number=number,
-            first=first.access(self._in_launch(example.first_thread), example.position),
-            second=second.access(self._in_launch(example.second_thread), example.position),
+            first=first.access(self._in_launch(example.first_thread), example.position, aliases),
+            second=second.access(self._in_launch(example.second_thread), example.position, aliases),
             reach=Reach(example.reach),
             excuse=excuse,
             contention=_contention(bug),
             barrier=_missing_barrier(example.conflict, bug),
             kernel_signals=self._kernel_signals,
-            arrays=tuple(parameter_of(found.conflict.second.region.name) for found in errors),
+            arrays=tuple(map(parameter_of, names)),
             landing=first.landing,
             is_scope_too_narrow=example.reach == Reach.GRID and first.is_too_narrow_for(second),
+            writers_agree=set(excuses) == {Excuse.SAME_VALUE} if excuses else None,
+            aliasing=_aliasing(first, second, aliases),
+            mark_fault=self._mark_fault(example.conflict),
         )
+
+
+def _aliasing(first: Use, second: Use, aliases: Aliases) -> Aliasing | None:
+    one, other = first.pointer(aliases), second.pointer(aliases)
+    if first.region is not second.region:
+        names = one.name if one else first.region.name, other.name if other else second.region.name
+        return Aliasing(names, is_whole=False)
+    if not (one and other):
+        # An address that cannot be traced may have come from any of them.
+        one, other, *_ = *aliases.into(first.region), None, None
+    if not (one and other) or one == other:
+        return None
+    if second.site.kind == "load":
+        one, other = other, one
+    return Aliasing((one.name, other.name), one.displacement == other.displacement)
 
 
 def _contention(bug: list[_Example]) -> Contention | None:
@@ -176,6 +238,8 @@ def _is_same_bug(one: _Example, other: _Example) -> bool:
     (a, b), (c, d) = ([use.location for use in found.conflict[:2]] for found in (one, other))
     if one.conflict.first.region.space != other.conflict.first.region.space:
         return False
+    if Excuse.INTENDED in (one.conflict.excuse, other.conflict.excuse):
+        return False  # It must not stand for a race that is not marked.
     if one.conflict.excuse == other.conflict.excuse == Excuse.NO_FENCE:
         return True
     (start, end), (other_start, other_end) = (

@@ -6,7 +6,7 @@ in one array operation. That keeps both wide launches and one-thread loops cheap
 Threads are numbered in the order that they start, so a sample of any launch fits in a stamp.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -29,7 +29,8 @@ from workbench.backends.interpreter.observers import Observer
 from workbench.backends.interpreter.session import Session
 from workbench.backends.interpreter.state import FULL_MASK, Access, Batch, Group
 from workbench.backends.interpreter.values import Lanes, Value, pick, unsigned
-from workbench.core.defects import Excuse, Landing
+from workbench.core.races import Excuse, Landing
+from workbench.core.sources import SourceFile
 from workbench.ptx.program import Instruction
 
 # Lanes, offsets, and for a store the words.
@@ -66,7 +67,12 @@ class RaceDetector(Observer):
 
     wants_accesses = True
 
-    def __init__(self, optimised: "RaceDetector | None" = None) -> None:
+    def __init__(
+        self,
+        marked_lines: Callable[[SourceFile], Collection[int]],
+        optimised: "RaceDetector | None" = None,
+    ) -> None:
+        self._marked_lines = marked_lines
         self._optimised = optimised
         self._signals = False
 
@@ -75,7 +81,7 @@ class RaceDetector(Observer):
         self._shared = [shadow for shadow, _ in self._windows.values() if shadow.is_shared]
         self._order = HappensBefore(session.shape, routines)
         self._signals = self._optimised._signals if self._optimised else self._order.signals
-        self._conflicts = Conflicts(session, self._signals)
+        self._conflicts = Conflicts(session, self._signals, self._marked_lines)
         self._log: dict[Shadow, list[_Logged]] = {}
         self._logged_lanes = 0
         self._ranks: dict[object, int] = {}
@@ -109,7 +115,8 @@ class RaceDetector(Observer):
         if (use := self._uses.get(key := (id(group.frame), site, region, landing))) is None:
             location = group.frame.locate(site.instruction)
             rank = self._ranks.setdefault((location, site.kind), len(self._ranks))
-            use = self._uses[key] = Use(site, region, window.start, location, rank, landing)
+            stack = group.frame.call_stack(site.instruction)
+            use = self._uses[key] = Use(site, region, window.start, location, stack, rank, landing)
         lanes, offsets, stored = access.lanes, access.offsets, access.stored
         if access.selection is not None:
             stored = [pick(words, access.selection) for words in stored]

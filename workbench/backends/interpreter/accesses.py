@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from workbench.backends.interpreter.memory import AccessSite, Region, windows_of
+from workbench.backends.interpreter.memory import AccessSite, Region, window_of, windows_of
 from workbench.backends.interpreter.session import LanesStopped
 from workbench.backends.interpreter.state import Access, Group
 from workbench.backends.interpreter.values import Value, pick, spread, unsigned
@@ -86,7 +86,13 @@ def _access(
 
 def _by_region(group: Group, addresses: Value) -> Iterator[tuple[Value, Region | None]]:
     windows = windows_of(addresses)
-    regions = group.batch.session.memory.regions
+    memory = group.batch.session.memory
+    regions = memory.regions
+    # The first lane's defect stands for all, so only its address is traced further.
+    if (is_far := addresses >> np.uint64(32) != 0).any():
+        first = int(addresses[np.argmax(is_far)])
+        if (meant := memory.meant_region(first)) is not memory.region_at(first) and meant:
+            windows = np.where(is_far, window_of(meant.start), windows)
     known = [window for window in np.unique(windows).tolist() if window in regions]
     is_wild = ~np.isin(windows, known)
     if len(known) == 1:  # Stray addresses are taken to be overruns of the only region in use.
@@ -110,7 +116,7 @@ def _checked_parts(
         if region is None:
             problems.append((selection, WildAccess(site.kind, int(addresses[selection[0]]))))
         elif not site.allows(region.space, region.is_read_only):
-            place = region.place(0, site.word, site.size)
+            place = group.place(site, region, 0, site.size)
             problems.append((selection, WrongSpace(site.kind, place)))
         else:
             offsets = addresses[selection].view(np.int64) - region.start
@@ -125,7 +131,7 @@ def _checked_parts(
                 access = Access(site, group, selection[faulty], region, offsets[faulty])
                 for observer in group.batch.observers:
                     observer.on_bad_access(access)
-                place = region.place(int(access.offsets[0]), site.word, site.size)
+                place = group.place(site, region, int(access.offsets[0]), site.size)
                 problems.append((access.selection, outside_or_misaligned(site.kind, place)))
             parts.append((selection, region, offsets))
     # One bad index can reach several regions, so all lanes share the first defect of each kind.

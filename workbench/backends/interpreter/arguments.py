@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from workbench.backends.interpreter.aliases import Aliases
 from workbench.backends.interpreter.memory import AddressSpace, Region
 from workbench.core.buffers import ALLOCATION_ALIGNMENT, Buffer, HostBytes, Packed, Reference
 from workbench.core.signatures import Signature
@@ -45,11 +46,16 @@ class ArgumentMapper:
     """Gives each tensor and table a region. Tensors that overlap share bytes, but not bounds."""
 
     def __init__(
-        self, memory: AddressSpace, host_bytes: Callable[[Buffer], HostBytes], writes: Writes
+        self,
+        memory: AddressSpace,
+        host_bytes: Callable[[Buffer], HostBytes],
+        writes: Writes,
+        aliases: Aliases,
     ) -> None:
         self._memory = memory
         self._host_bytes = host_bytes
         self._writes = writes
+        self._aliases = aliases
         self._known: dict[tuple[int, int], Region] = {}
 
     def place(self, packed: Packed, name: str, space: str, position: int = -1) -> Region:
@@ -63,6 +69,7 @@ class ArgumentMapper:
                 pointee.element_size = pointee.element.size
                 pointee.is_written |= self._writes.may_reach(position, reference)
                 address = pointee.start + reference.displacement
+                self._aliases.add(pointee, position, reference)
             if offset is not None:
                 struct.pack_into("<Q", region.data.data, offset, address)
         return region

@@ -1,12 +1,13 @@
 """A compiled module loaded into the simulator: its variables, and launching its kernels."""
 
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from workbench.backends.interpreter import costs
+from workbench.backends.interpreter.aliases import Aliases
 from workbench.backends.interpreter.arguments import ArgumentMapper, Writes, find_writes
 from workbench.backends.interpreter.batches import BatchRunner
 from workbench.backends.interpreter.flow import Routine
@@ -79,6 +80,8 @@ class SimulationJob:
     registers: Callable[[], int] = lambda: 0
     # None unless host code launches it, since only then are the objects behind handles known.
     textures: TextureTable | None = None
+    # Gives the lines of a source whose races are marked as intended.
+    marked_lines: Callable[[SourceFile], Collection[int]] = lambda source: ()
 
 
 @dataclass(frozen=True)
@@ -176,8 +179,11 @@ class SimulatedImage:
         decoded, memory = self.decode(job.signature), AddressSpace(self._memory)
         addresses = dict(self._addresses)
         values = LaunchValues.of(job.signature, job.shape, job.arguments)
-        session = Session(job.card, job.shape, memory, self._sources, substitute, addresses, values)
-        mapper = ArgumentMapper(memory, job.host_bytes, decoded.writes)
+        aliases = Aliases(job.signature)
+        session = Session(
+            job.card, job.shape, memory, self._sources, substitute, addresses, values, aliases
+        )
+        mapper = ArgumentMapper(memory, job.host_bytes, decoded.writes, aliases)
         pairs = zip(decoded.routines[0].function.parameters, passed(job.arguments), strict=True)
         for position, (parameter, packed) in enumerate(pairs):
             addresses[parameter.name] = mapper.place(packed, PARAMETERS, "param", position).start

@@ -188,3 +188,12 @@ class AddressSpace:
     def region_at(self, address: int) -> Region | None:
         """The region that an address points into, or that it has overrun."""
         return self.regions.get(window_of(address))
+
+    def meant_region(self, address: int) -> Region | None:
+        """As `region_at`, for a bad address. An unsigned index that has wrapped round adds a
+        multiple of 2**32, which takes it out of a near window, but leaves its low bits there.
+        """
+        own, near = self.region_at(address), self.region_at(low := address % (1 << 32))
+        if not near or not -near.size <= low - near.start < near.size:
+            return own
+        return own if own and (own.is_heap or abs(address - own.start) < 1 << 36) else near

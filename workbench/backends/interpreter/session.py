@@ -3,6 +3,7 @@
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 
+from workbench.backends.interpreter.aliases import Aliases
 from workbench.backends.interpreter.heap import Heap
 from workbench.backends.interpreter.journal import Journal
 from workbench.backends.interpreter.memory import AccessSite, AddressSpace, Region
@@ -48,6 +49,7 @@ class Session:
     substitute: Substitute | None
     addresses: dict[str, int]
     values: LaunchValues
+    aliases: Aliases
     recent_regions: dict[AccessSite, Region | None] = field(default_factory=dict)
     printed: list[str] = field(default_factory=list)
     printed_length: int = 0

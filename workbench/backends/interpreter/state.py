@@ -17,6 +17,7 @@ from workbench.backends.interpreter.values import (
     repeated_byte,
     spread,
 )
+from workbench.core.accesses import Place
 from workbench.core.defects import Defect
 from workbench.core.devices import WARP_SIZE, LaunchShape, unflatten
 from workbench.core.findings import Index3
@@ -299,6 +300,11 @@ class Group(dict[str, Value]):
         first = self.batch.thread(int(lanes[0]))
         location = self.frame.locate(instruction)
         session.tallies.add(Tally(defect, location, first, len(np.unique(lanes)) if stops else 0))
+
+    def place(self, site: AccessSite, region: Region, offset: int, size: int) -> Place:
+        """Named by the argument that the access goes through."""
+        at, stack = region.place(offset, site.word, size), self.frame.call_stack(site.instruction)
+        return self.batch.session.aliases.named(at, region, stack, site.kind)
 
     def read_undefined(
         self, defect: Defect, instruction: Instruction, mask: Value, value: Value

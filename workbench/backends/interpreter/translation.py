@@ -9,6 +9,7 @@ from workbench.backends.interpreter.decoding import Decoder, Step, Unsupported
 from workbench.backends.interpreter.flow import BasicBlock, Call, Routine, arrange
 from workbench.backends.interpreter.instructions import library
 from workbench.backends.interpreter.instructions.table import decode
+from workbench.backends.interpreter.row_bounds import row_checks
 from workbench.backends.interpreter.undefined_reads import RegisterWatch
 from workbench.backends.interpreter.values import DTYPES
 from workbench.core.datatypes import Pointer
@@ -154,7 +155,8 @@ class _Translator:
     def _add_step(self, decoder: Decoder, step: Step) -> None:
         if decoder.rendezvous:
             self._fall_into(BasicBlock(rendezvous=decoder.rendezvous))
-        self._block.steps += [*self._watch.check(decoder), step, *self._watch.update(decoder)]
+        checks = *self._watch.check(decoder), *row_checks(decoder)
+        self._block.steps += [*checks, step, *self._watch.update(decoder)]
         # An atomicAdd whose result nobody reads cannot be waiting for anything.
         self._block.polls |= decoder.may_poll and bool(decoder.writes & self._read_anywhere)
         self._record(decoder)

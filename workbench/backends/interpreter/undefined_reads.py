@@ -31,7 +31,7 @@ def checked_load(access: Access, index: Value) -> Value:
     if not is_unset.any():
         return value
     offset = int(pick(index, np.argmax(is_unset))) * site.word % region.stride
-    defect = UnsetMemory(site.kind, region.place(offset, site.word, site.word))
+    defect = UnsetMemory(site.kind, access.group.place(site, region, offset, site.word))
     group = access.group if access.selection is None else Group(access.group.frame, access.lanes)
     return group.read_undefined(defect, site.instruction, is_unset, value)
 

@@ -1,12 +1,16 @@
-"""Prepares a -G build for the simulator: each local variable gets bounds and a name of its own."""
+"""Prepares a -G build for the simulator: each local variable and row gets bounds of its own."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from functools import cache, partial
 
+from workbench.backends.interpreter.row_bounds import SubscriptedAccess
+from workbench.core.accesses import Extent, Place
 from workbench.core.datatypes import CType, Struct, element_and_shape
 from workbench.core.sources import SourceFile
+from workbench.cpp.subscripts import subscripted_arrays
 from workbench.ptx.debug_info import DebugInfo, debug_sections
-from workbench.ptx.mangling import stable_symbol
+from workbench.ptx.mangling import stable_symbol, variable_name
 from workbench.ptx.parser import parse
 from workbench.ptx.program import (
     Address,
@@ -17,6 +21,7 @@ from workbench.ptx.program import (
     Program,
     PtxVariable,
 )
+from workbench.ptx.subscripts import DeclaredArray, SubscriptFinder, Subscripts
 
 _FRAME_POINTERS = ("%SP", "%SPL")
 # Reading more debug information than this takes seconds; the frames then stay whole.
@@ -32,6 +37,43 @@ def parse_unoptimised(ptx: str, sources: Mapping[str, SourceFile]) -> Program:
         for function in framed:
             _split_frame(function, info.local_variables(stable_symbol(function.name)))
     return program
+
+
+def bound_rows(
+    program: Program,
+    sources: Mapping[str, SourceFile],
+    extents_of: Callable[[Place], tuple[int, ...]],
+) -> None:
+    """Has each access to `a[i][j]` check its inner indices."""
+    if not (lines := subscripted_arrays(sources)):
+        return
+    for function in program.functions.values():
+        if lines.keys().isdisjoint(at for found in function.instructions for at in found.locations):
+            continue
+        variables = program.variables | {found.name: found for found in function.variables}
+        array_named = cache(partial(_declared_array, variables, extents_of))
+        found = SubscriptFinder(function, lines, array_named).find()
+        function.instructions = [
+            _with_subscripts(at, found[at]) if at in found else at for at in function.instructions
+        ]
+
+
+def _declared_array(
+    variables: Mapping[str, PtxVariable],
+    extents_of: Callable[[Place], tuple[int, ...]],
+    symbol: str,
+) -> DeclaredArray | None:
+    if not (variable := variables.get(symbol)) or not variable.size:
+        return None
+    if variable.space == "local":
+        return DeclaredArray(variable.label, variable.size, variable.shape)
+    whole = Extent(variable_name(symbol), variable.space, variable.size, symbol=symbol)
+    return DeclaredArray(whole.name, whole.size, extents_of(whole.place(0, 1, 1)))
+
+
+def _with_subscripts(instruction: Instruction, subscripts: Subscripts) -> SubscriptedAccess:
+    own = {found.name: getattr(instruction, found.name) for found in fields(Instruction)}
+    return SubscriptedAccess(**own, subscripts=subscripts)
 
 
 def _split_frame(function: Function, declared: list[tuple[int, str, CType]]) -> None:

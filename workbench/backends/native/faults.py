@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from ctypes import c_int64
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -84,9 +85,9 @@ def _defect(session: Session, site: Site, first: FaultCount, usual: Region | Non
             stride = c_int64(first.detail).value
             defect = tile_defect(session.memory, site.check, tile, first.value, stride)
             last = first.value + (tile.lines - 1) * stride * tile.fragment.bits // 8
-            return defect or _bad_access(session, site.check, last, None)
+            return defect or _bad_access(session, site.check, site.activation, last, None)
         case AccessSite():
-            return _bad_access(session, site.check, first.value, usual)
+            return _bad_access(session, site.check, site.activation, first.value, usual)
         case "assert":
             return defects.FailedAssert(read_string(partial(_peek, session), first.value))
         case "mask":
@@ -119,16 +120,21 @@ def _peek(session: Session, address: int, most: int) -> bytes:
     return region.data[offset : offset + most].tobytes() if region and offset >= 0 else b""
 
 
-def _bad_access(session: Session, site: AccessSite, address: int, usual: Region | None) -> Defect:
-    region = session.memory.region_at(address) or (usual if address >= NULL_RANGE else None)
+def _bad_access(
+    session: Session, site: AccessSite, activation: Activation, address: int, usual: Region | None
+) -> Defect:
+    region = session.memory.meant_region(address) or (usual if address >= NULL_RANGE else None)
     if region is None:
         return defects.WildAccess(site.kind, address)
+    calls = zip(activation.callers, activation.call_sites, strict=True)
+    stack = [(activation.function, site.instruction), *calls]
+    start = session.aliases.named(region.place(0, site.word, site.size), region, stack, site.kind)
     if not site.allows(region.space, region.is_read_only):
-        return defects.WrongSpace(site.kind, region.place(0, site.word, site.size))
+        return defects.WrongSpace(site.kind, start)
     if region.is_heap and session.heap and not address % site.size:
         return session.heap.defect(site, address)
     offset = (address - region.start + (1 << 63)) % (1 << 64) - (1 << 63)
-    return defects.outside_or_misaligned(site.kind, region.place(offset, site.word, site.size))
+    return defects.outside_or_misaligned(site.kind, replace(start, offset=offset))
 
 
 def short_barrier(session: Session, worker: Worker, nodes: Sequence[FlowNode]) -> Tally:

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 
-from workbench.core import defects
+from workbench.core import defects, races
 from workbench.core.editable import Editable, may_edit
 from workbench.core.explanations.copies import explain_copy
+from workbench.core.explanations.indices import explain_row_overrun
 from workbench.core.explanations.memory import explain_access, explain_heap, explain_wild_access
-from workbench.core.explanations.races import explain_race
+from workbench.core.explanations.races import explain_race, note_intended_race
 from workbench.core.explanations.scene import Explanation, Scene
 from workbench.core.explanations.synchronisation import explain_synchronisation
 from workbench.core.explanations.textures import explain_missing_texture, explain_wrong_fetch
 from workbench.core.explanations.tiles import explain_tile
 from workbench.core.findings import Finding
+from workbench.core.sources import Location
 from workbench.core.tallies import Tally
 
 _ENDLESS = "Does the loop's condition ever become false?"
@@ -22,12 +24,22 @@ _LONG_OR_SERIAL = f"{_JUST_LONG} Is the limit what you meant, and is {_SERIAL}"
 
 
 def findings_of(tallies: Iterable[Tally], scene: Scene) -> list[Finding]:
-    return [_finding(tally, scene) for tally in tallies]
+    return [_finding(tally, scene) for tally in tallies if not _is_intended(tally.defect)]
+
+
+def notes_on_intended_races(tallies: Iterable[Tally], scene: Scene) -> tuple[str, ...]:
+    found = (tally.defect for tally in tallies if _is_intended(tally.defect))
+    notes = (note_intended_race(race, scene) for race in found if isinstance(race, races.Race))
+    return tuple(dict.fromkeys(notes))
+
+
+def _is_intended(defect: defects.Defect) -> bool:
+    return isinstance(defect, races.Race) and defect.excuse is races.Excuse.INTENDED
 
 
 def _finding(tally: Tally, scene: Scene) -> Finding:
     defect, location, sources = tally.defect, tally.location, scene.sources
-    deed, advice, element = _explain(defect, scene)
+    deed, advice, element = _explain(defect, location, scene)
     summary = f"{scene.thread(tally.thread)} {deed}"
     if tally.threads > 1:
         summary += f"; {tally.threads} threads do this"
@@ -55,7 +67,7 @@ def _finding(tally: Tally, scene: Scene) -> Finding:
     )
 
 
-def _explain(defect: defects.Defect, scene: Scene) -> Explanation:
+def _explain(defect: defects.Defect, location: Location | None, scene: Scene) -> Explanation:
     match defect:
         case defects.BadTile():
             return explain_tile(defect, scene)
@@ -64,10 +76,12 @@ def _explain(defect: defects.Defect, scene: Scene) -> Explanation:
         case defects.BadHeapAccess() | defects.BadFree():
             return explain_heap(defect, scene)
         case defects.BadAccess():
-            return explain_access(defect, scene)
+            return explain_access(defect, location, scene)
         case defects.WildAccess():
             return explain_wild_access(defect, scene)
-        case defects.Race():
+        case defects.RowOverrun():
+            return explain_row_overrun(defect, scene)
+        case races.Race():
             return explain_race(defect, scene)
         case defects.MissingTexture():
             return explain_missing_texture(defect)

@@ -1,6 +1,6 @@
 """Explains bad accesses to memory."""
 
-from workbench.core.accesses import LOCAL_FRAME, NULL_RANGE, PARAMETERS, VERBS, Place
+from workbench.core.accesses import LOCAL_FRAME, PARAMETERS, VERBS, Place
 from workbench.core.defects import (
     BadAccess,
     BadFree,
@@ -11,11 +11,14 @@ from workbench.core.defects import (
     WildAccess,
 )
 from workbench.core.editable import Editable, may_edit
+from workbench.core.explanations.guards import advise_on_guards
+from workbench.core.explanations.indices import advise_on_negative, advise_on_wrapping, has_wrapped
 from workbench.core.explanations.scene import Explanation, Scene
+from workbench.core.guards import review_guards
+from workbench.core.sources import Location
 from workbench.core.textures import ARRAY_ELEMENT
 from workbench.core.wording import count
 
-_UNSIGNED_RANGE = 1 << 32
 _FRAGMENT_ADVICE = (
     "A fragment starts out holding garbage, not zeros. Start an accumulator with "
     "`wmma::fill_fragment(accumulator, 0)`, and a factor with `wmma::load_matrix_sync`."
@@ -32,11 +35,11 @@ _UNSET_ADVICE = {
 }
 
 
-def explain_access(defect: BadAccess, scene: Scene) -> Explanation:
+def explain_access(defect: BadAccess, location: Location | None, scene: Scene) -> Explanation:
     at, element = defect.place, scene.element(defect.place)
     match defect:
         case OutOfBounds():
-            what, advice = _outside(at, element, scene)
+            what, advice = _outside(defect, location, scene)
             if 0 <= at.offset < at.array_bytes and at.size > at.element_bytes and not at.is_dynamic:
                 advice = (
                     "A wide type such as float4 needs all its elements to exist. "
@@ -74,8 +77,9 @@ def stride_remark(at: Place, scene: Scene) -> str:
     return f" ({scene.element(at)} {counted}.)"
 
 
-def _outside(at: Place, element: str, scene: Scene) -> tuple[str, str]:
-    name, language = at.array, scene.language
+def _outside(defect: OutOfBounds, location: Location | None, scene: Scene) -> tuple[str, str]:
+    at = defect.place
+    name, element = at.array, scene.element(at)
     if name in (LOCAL_FRAME, PARAMETERS):
         return (
             f"outside its {name} (byte {at.offset} of {at.array_bytes})",
@@ -83,26 +87,19 @@ def _outside(at: Place, element: str, scene: Scene) -> tuple[str, str]:
         )
     if other_name := scene.overrun_row(at):
         element += f" (the same address as {other_name})"
+    written = scene.written(location, defect.access, at)
     if at.offset < 0:
-        return f"{element}, before the start of {name}", "An index must not be negative."
-    if 0 < _UNSIGNED_RANGE - at.offset // at.element_bytes <= NULL_RANGE:
-        return (
-            f"{scene.element(at, is_flat=True)}, far past the end of {name}",
-            "An unsigned index wraps round when it goes below 0, "
-            f"and {language.thread_index} is unsigned.",
-        )
+        return f"{element}, before the start of {name}", advise_on_negative(at, written, scene)
+    if has_wrapped(at):
+        far = f"{scene.element(at, is_flat=True)}, far past the end of {name}"
+        return far, advise_on_wrapping(scene)
     if at.is_dynamic:
         given = f"{element}, but the launch gave {name} {count(at.array_bytes, 'byte')}"
         return given, _dynamic_size_advice(scene)
     if at.space != "global":
         advice = f"Is `{name}` large enough for every index that is used?"
-    elif may_edit(Editable.CALLER):
-        advice = f"Is `{language.bounds_check}` missing? Or is the guard too loose, or too late?"
-    else:  # The tensor is known to be right, and the kernel may have no `n`.
-        advice = (
-            f"Is a guard such as `{language.bounds_check}` missing, too loose, or too late? "
-            "If this thread has work to do, check its index."
-        )
+    else:
+        advice = advise_on_guards(review_guards(scene.outline(location), written), name, scene)
     length = count(at.array_bytes // at.element_bytes, "element")
     if extents := scene.extents(at):
         length = f"{' by '.join(map(str, extents))} elements"

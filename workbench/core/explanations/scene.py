@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.core.accesses import LOCAL_FRAME, PARAMETERS, Place
+from workbench.core.accesses import LOCAL_FRAME, PARAMETERS, AccessKind, Place
 from workbench.core.buffers import Buffer, Packed, buffers_in
 from workbench.core.devices import LaunchShape
 from workbench.core.dialects import Caller, Language
+from workbench.core.outlines import Outline, WrittenAccess
 from workbench.core.sources import Location, SourceFile, place
 from workbench.core.wording import coordinates
 
@@ -40,6 +41,30 @@ class Scene:
         if location is None:
             return "a line of a library"
         return place(self.sources[location.path].name, location.line)
+
+    def outline(self, location: Location | None) -> Outline | None:
+        if location is None or location.is_approximate:
+            return None
+        return self.language.outline_at(self.sources[location.path], location.line)
+
+    def written(
+        self, location: Location | None, kind: AccessKind, at: Place
+    ) -> list[WrittenAccess]:
+        """The accesses on a line that may be this one. Empty if the source does not tell."""
+        if not (location and (outline := self.outline(location))):
+            return []
+        alike = [
+            found
+            for found in outline.accesses
+            if location.line in found.lines
+            and (found.is_written if kind == "store" else found.is_read)
+        ]
+        if named := [found for found in alike if found.array == at.array.rpartition(".")[2]]:
+            return named
+        # It goes through a pointer with another name.
+        tensors = {found.name for packed in self.arguments for found, _ in buffers_in(packed)}
+        others = [found for found in alike if found.index.text and found.array not in tensors]
+        return others if len({found.array for found in others}) == 1 else []
 
     def tensor(self, at: Place) -> Buffer | None:
         named = (pair for packed in self.arguments for pair in buffers_in(packed))

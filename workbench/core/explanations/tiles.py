@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from workbench.core.defects import BadLeadingDimension, BadTile, MisalignedTile
+from workbench.core.explanations.indices import advise_on_negative
 from workbench.core.explanations.scene import Explanation, Scene
 from workbench.core.wording import count
 
@@ -29,7 +30,7 @@ def explain_tile(defect: BadTile, scene: Scene) -> Explanation:
         return Explanation(f"{tile}, with a leading dimension of {defect.stride}", advice, element)
     if at.offset < 0:
         deed = f"{tile}, before the start of {at.array}"
-        return Explanation(deed, "An index must not be negative.", element)
+        return Explanation(deed, advise_on_negative(at, (), scene), element)
     span = ((defect.lines - 1) * defect.stride + defect.length) * defect.element_bits // 8
     last = scene.element(replace(at, offset=at.offset + span - at.size))
     size = count(at.array_bytes // at.element_bytes, "element")

@@ -7,8 +7,10 @@ from workbench.core.accesses import Place
 from workbench.core.datatypes import VOID, element_and_shape
 from workbench.core.defects import UnsetVariable
 from workbench.core.dialects import Language
+from workbench.core.races import MARKING_COMMENT
 from workbench.core.sources import Location, SourceFile
 from workbench.cpp.arrays import shared_layout
+from workbench.cpp.outlines import outline_at
 from workbench.cpp.tokens import lex, names_in
 from workbench.cpp.variables import ENUMERATOR, variables
 from workbench.ptx.code import DeviceCode
@@ -17,8 +19,17 @@ from workbench.ptx.mangling import enclosing_function, stable_symbol, variable_n
 
 def cuda_language(code: DeviceCode) -> Language:
     return Language(
-        extents_of=partial(_extents, code), unset_variable=partial(_unset_variable, code.sources)
+        extents_of=partial(_extents, code),
+        unset_variable=partial(_unset_variable, code.sources),
+        outline_at=outline_at,
+        marked_lines=_marked_lines,
     )
+
+
+@lru_cache(16)
+def _marked_lines(source: SourceFile) -> frozenset[int]:
+    marks = (found for found in lex(source.text).comments if MARKING_COMMENT.match(found.text))
+    return frozenset(source.position(mark.start)[0] for mark in marks)
 
 
 def _extents(code: DeviceCode, at: Place, kernel: str) -> tuple[int, ...]:

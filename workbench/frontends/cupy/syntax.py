@@ -1,10 +1,16 @@
-"""Reads a `cupyx.jit` function's Python for likely argument types and unset variables."""
+"""Reads a `cupyx.jit` function's Python for likely argument types, unset variables and marks."""
 
 import ast
 import inspect
+import io
 import textwrap
+import tokenize
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
 
+from workbench.core.races import MARKING_COMMENT
+from workbench.core.sources import SourceFile
 from workbench.frontends.cupy.private import ArgumentType, Function
 
 
@@ -58,6 +64,17 @@ def _use_as_array(node: ast.AST) -> tuple[ast.AST | None, int]:
 
 def _length(index: ast.expr) -> int:
     return len(index.elts) if isinstance(index, ast.Tuple) else 1
+
+
+@lru_cache(16)
+def marked_lines(source: SourceFile) -> frozenset[int]:
+    """Those whose comment marks a race as intended."""
+    lines = set()
+    with suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(io.StringIO(source.text).readline):
+            if token.type == tokenize.COMMENT and MARKING_COMMENT.match(token.string):
+                lines.add(token.start[0])
+    return frozenset(lines)
 
 
 def possibly_unset(function: Function, line: int) -> set[str]:

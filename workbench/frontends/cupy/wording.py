@@ -3,6 +3,8 @@
 import re
 
 from workbench.core.dialects import Language
+from workbench.frontends.cupy.outlines import python_outline_at
+from workbench.frontends.cupy.syntax import marked_lines
 
 _FIRST_TYPE = (
     "A variable keeps the type of its first value, and an array its dtype. Start a sum of floats "
@@ -88,12 +90,22 @@ _CPP_WORDS = re.compile(
     r"|unsigned|using|void|volatile)\b"
 )
 CUPY = Language(
+    outline_at=python_outline_at,
+    marked_lines=marked_lines,
     has_shaped_arguments=True,
+    comment="#",
+    and_and_or="`and` and `or`",
     between_indices=", ",
     bounds_check="if i < n:",
     block_barrier="jit.syncthreads()",
     warp_barrier="jit.syncwarp()",
     atomic_add="jit.atomic_add",
+    atomic_exchange="jit.atomic_exch",
+    atomic_min="jit.atomic_min",
+    atomic_max="jit.atomic_max",
+    claim="if jit.atomic_cas({element}, {old}, {new}) == {old}:",
+    address="{array}, {index}",
+    wide_index="convert before you multiply, as in `cupy.int64(row) * cols`",
     thread_index="jit.threadIdx.x, like jit.grid(1),",
     dynamic_shared="jit.shared_memory(dtype, None)",
     where_to_initialise="ahead of the `if` or loop that sets it",

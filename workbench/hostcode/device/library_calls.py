@@ -10,11 +10,11 @@ from workbench.core.defects import (
     BarrierAfterExit,
     InactiveSourceLane,
     OutOfBounds,
-    Race,
     UnsetMemory,
     UnsetVariable,
 )
 from workbench.core.findings import Finding, one_for_each_bug
+from workbench.core.races import Race
 from workbench.core.sources import place
 from workbench.core.wording import count
 from workbench.hostcode.device.binding import ArgumentBinding

@@ -204,9 +204,8 @@ def _warn_of_unfilled_inputs(context: Context, binding: ArgumentBinding) -> None
 
 def _deliver(context: Context, record: LaunchRecord, binding: ArgumentBinding) -> None:
     context.timeline.printed += record.printed
-    if record.lacked_guard or record.is_sampled:
-        for text in record.notes:
-            context.problems.say_once(f"Note: {text}")
+    for text in record.notes if record.lacked_guard or record.is_sampled else record.intended_races:
+        context.problems.say_once(f"Note: {text}")
     if record.findings:
         _deliver_findings(context, record, binding)
 

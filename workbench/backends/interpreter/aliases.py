@@ -1,0 +1,69 @@
+"""Tells which argument an access goes through, where several point into one region."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from workbench.backends.interpreter.memory import Region
+from workbench.core.accesses import AccessKind, Place
+from workbench.core.buffers import Reference
+from workbench.core.datatypes import Pointer
+from workbench.core.signatures import Signature
+from workbench.ptx.origins import Slot
+from workbench.ptx.pointer_tracing import CallStack, PointerTracer
+
+
+class PointerArgument(NamedTuple):
+    """It points `displacement` bytes into a region, whose start it would call `region_name`."""
+
+    name: str
+    region_name: str
+    displacement: int
+    element_bytes: int
+
+    def own(self, at: Place) -> Place:
+        """The place as an element of this pointer's."""
+        offset = at.offset - self.displacement
+        return replace(at, array=self.name, offset=offset, element_bytes=self.element_bytes)
+
+
+class Aliases:
+    """Equal pointers share one region, since a kernel may compare them. It has the first's name."""
+
+    def __init__(self, signature: Signature) -> None:
+        self._signature = signature
+        self._pointers: dict[Region, dict[Slot, PointerArgument]] = defaultdict(dict)
+
+    def add(self, region: Region, position: int, reference: Reference) -> None:
+        """`position` is negative for a pointer that is not in the kernel's arguments."""
+        if position < 0 or reference.offset is None:
+            return
+        name, displacement = reference.name, 0
+        if reference.displacement:
+            parameter = self._signature.parameters[position]
+            if isinstance(parameter.type, Pointer):
+                name, displacement = parameter.name, reference.displacement
+        pointer = PointerArgument(name, reference.name, displacement, region.element_size)
+        self._pointers[region][Slot(position, reference.offset)] = pointer
+
+    def into(self, region: Region) -> Sequence[PointerArgument]:
+        """Empty unless there are several."""
+        pointers = self._pointers.get(region, {})
+        return list(pointers.values()) if len(pointers) > 1 else ()
+
+    def used(self, region: Region, stack: CallStack, kind: AccessKind) -> PointerArgument | None:
+        """None if the region has only one pointer, or the address cannot be traced to one."""
+        slot = self._tracer.slot_behind(stack, kind) if self.into(region) else None
+        return self._pointers[region].get(slot) if slot else None
+
+    def named(self, at: Place, region: Region, stack: CallStack, kind: AccessKind) -> Place:
+        """The place by the name that the GPU's guard would give it."""
+        if not (pointer := self.used(region, stack, kind)):
+            return at
+        return replace(at, array=pointer.region_name, element_bytes=pointer.element_bytes)
+
+    @cached_property
+    def _tracer(self) -> PointerTracer:
+        return PointerTracer(self._signature)

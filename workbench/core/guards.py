@@ -1,0 +1,124 @@
+"""Why the source's tests did not stop an index past the end of a tensor, as facts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+from workbench.core.outlines import Condition, Outline, Phrase, SourceVariable, WrittenAccess
+
+
+class Lapse(IntEnum):
+    """Of the accesses that a line makes to one tensor, that with the lowest is blamed."""
+
+    NO_GUARD = auto()
+    # A guard would do, but the access is not under it.
+    OUTSIDE_GUARD = auto()
+    EITHER_PASSES = auto()
+    NO_UPPER_LIMIT = auto()
+    INCLUDES_LIMIT = auto()
+    OTHER_INDEX = auto()
+    WRONG_LENGTH = auto()
+    WRONG_LIMIT_OR_INDEX = auto()
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class GuardReview:
+    """`unlimited` is the part of the `index` that none of the `guards` keeps small."""
+
+    lapse: Lapse
+    guards: Sequence[Condition] = ()
+    index: str = ""
+    unlimited: str = ""
+
+
+def review_guards(outline: Outline | None, accesses: Sequence[WrittenAccess]) -> GuardReview:
+    """One of the `accesses` went past the end. With none, the source does not show which did."""
+    if outline is None:
+        return GuardReview(Lapse.UNKNOWN)
+    if not accesses:
+        has_none = outline.is_kernel and not outline.conditions
+        return GuardReview(Lapse.NO_GUARD if has_none else Lapse.UNKNOWN)
+    return min((_review(outline, found) for found in accesses), key=lambda review: review.lapse)
+
+
+def _review(outline: Outline, access: WrittenAccess) -> GuardReview:
+    index, used = access.index, _varying(access.index)
+    guards = [found for found in access.conditions if used & _limited_by(found)]
+    for guard in guards:
+        if guard.either and sum(other.either == guard.either for other in guards) > 1:
+            return GuardReview(Lapse.EITHER_PASSES, [guard])
+    limited = {variable for guard in guards for variable in _limited_by(guard)}
+    loose = _unlimited(index, limited, set())
+    if loose or not guards:
+        return _review_untested(outline, access, loose)
+    for guard in guards:
+        if guard.relation == "<=" and guard.greater.is_plain and guard.greater.variables:
+            return GuardReview(Lapse.INCLUDES_LIMIT, [guard])
+    only, *others = guards
+    if not others and only.relation == "<":
+        if _is_same(only.lesser, index):
+            return GuardReview(Lapse.WRONG_LENGTH, guards)
+        if only.greater.is_plain and only.lesser.is_plain and not index.is_plain:
+            return GuardReview(Lapse.OTHER_INDEX, guards, index.text)
+    return GuardReview(Lapse.WRONG_LIMIT_OR_INDEX, guards, index.text)
+
+
+def _review_untested(outline: Outline, access: WrittenAccess, loose: list[Phrase]) -> GuardReview:
+    # A helper's or a lambda's caller may have the guard, and a clamp does a guard's work.
+    is_passed = any(found.is_passed for found in access.index.ancestors())
+    if is_passed or not outline.is_kernel or (not loose and _varying(access.index)):
+        return GuardReview(Lapse.UNKNOWN)
+    names = {variable for phrase in loose for variable in phrase.variables}
+    for other in outline.conditions:
+        has_length = other.greater.variables and not _varying(other.greater)
+        if other.relation in ("<", "<=") and has_length and names & set(other.lesser.variables):
+            return GuardReview(Lapse.OUTSIDE_GUARD, [other])
+    guards = [
+        found
+        for found in access.conditions
+        if any(_varying(side) and side.differs_in_block for side in found.sides)
+        or _varying(access.index) & _limited_by(found)
+    ]
+    if not guards:
+        return GuardReview(Lapse.NO_GUARD)
+    index = access.index.text
+    return GuardReview(Lapse.NO_UPPER_LIMIT, guards, index, loose[0].text if loose else index)
+
+
+def _varying(phrase: Phrase) -> set[SourceVariable]:
+    return {found for found in phrase.ancestors() if found.varies}
+
+
+def _limited_by(condition: Condition) -> set[SourceVariable]:
+    """The variables that it may keep from growing, with those that they are made from."""
+    is_ordered = condition.relation in ("<", "<=")
+    may_be_reversed = any("-" in found.text for found in condition.greater.behind())
+    sides = condition.sides if may_be_reversed or not is_ordered else [condition.lesser]
+    return {variable for side in sides for variable in _varying(side)}
+
+
+def _unlimited(
+    phrase: Phrase, limited: set[SourceVariable], seen: set[SourceVariable]
+) -> list[Phrase]:
+    """The largest parts of an expression that vary, and have nothing limited in them."""
+    if phrase.is_clamped:
+        return []
+    loose = [Phrase(f"{array}[{index.text}]") for array, index in phrase.loads]
+    for variable in phrase.variables:
+        if variable in limited or variable in seen or not variable.varies:
+            continue
+        seen.add(variable)
+        if limited & _varying(variable.phrase) or any(v.is_clamped for v in variable.values):
+            loose += [
+                part for value in variable.values for part in _unlimited(value, limited, seen)
+            ]
+        else:
+            loose.append(variable.phrase)
+    return loose
+
+
+def _is_same(tested: Phrase, index: Phrase) -> bool:
+    """Not if the index is of a pointer that has been moved."""
+    is_spelled_alike = tested.text.replace(" ", "") == index.text.replace(" ", "")
+    return is_spelled_alike and tested.variables == index.variables
