@@ -74,6 +74,20 @@ def test_a_test_and_then_a_write_is_given_an_atomic_that_works(visit, cure, look
 
 
 @pytest.mark.parametrize(
+    ("body", "cure"),
+    [
+        ("if (x[i] > *y) *y = x[i];", "atomicMax(&y[0], x[i])"),
+        ("__shared__ int least; if (!t) least = 99; __syncthreads();\nif (x[i] < least) least = x[i];", "atomicMin(&least, x[i])"),
+        ("if (y[0] < 50) y[0] = y[0] + 1;", "Use atomicAdd"),
+    ],
+)  # fmt: skip
+def test_threads_that_all_write_one_element_are_given_the_right_atomic(body, cure):
+    (message,) = errors_in(inspect(body))
+    assert cure in message
+    assert MARK not in message
+
+
+@pytest.mark.parametrize(
     ("body", "grid", "words", "cured"),
     [
         (
@@ -161,6 +175,15 @@ def test_a_mark_on_a_call_covers_its_writes_and_a_warning():
     (warning,) = inspect(body).findings
     assert f"end line 5 with the comment {MARK}" in warning.message
     assert inspect(f"{body} // intended race").findings == []
+
+
+def test_a_check_passes_and_says_that_a_race_is_marked(elementwise):
+    mine = elementwise("""__shared__ volatile int last;
+        last = i; // intended race
+        if (i < n) y[i] = x[i];""")
+    result = wb.check(mine, torch.clone, lambda n: (torch.randn(n),), sizes=[1, 33])
+    assert result
+    assert str(result).count("marked as intended") == 1
 
 
 def test_a_large_launch_keeps_its_mark(capsys):

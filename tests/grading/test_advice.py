@@ -38,7 +38,7 @@ def message_on(name, file):
         ("wide_loads", "float_offset", "an offset can break that", "slice"),
         ("matmul_naive", "adds_to_c", "an output that starts unset", "torch"),
         ("adam", "root_by_rsqrt", "divide 0 by 0", "unset"),
-        ("add_bias", "flat_index", "check its index", "Is `if (i < n)`"),
+        ("add_bias", "flat_index", "Check the index `i`", "Is `if (i < n)`"),
         # These patterns have a cause other than the usual one.
         ("sgd", "skips_zero_gradients", "exactly where an input is 0", "stride"),
         ("sgd", "clamped_gradients", "right only where an input is 0", "stride"),

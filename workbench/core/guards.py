@@ -65,9 +65,10 @@ def _review(outline: Outline, access: WrittenAccess) -> GuardReview:
 
 
 def _review_untested(outline: Outline, access: WrittenAccess, loose: list[Phrase]) -> GuardReview:
+    used = _varying(access.index)
     # A helper's or a lambda's caller may have the guard, and a clamp does a guard's work.
     is_passed = any(found.is_passed for found in access.index.ancestors())
-    if is_passed or not outline.is_kernel or (not loose and _varying(access.index)):
+    if is_passed or not outline.is_kernel or (used and not loose):
         return GuardReview(Lapse.UNKNOWN)
     names = {variable for phrase in loose for variable in phrase.variables}
     for other in outline.conditions:
@@ -77,13 +78,17 @@ def _review_untested(outline: Outline, access: WrittenAccess, loose: list[Phrase
     guards = [
         found
         for found in access.conditions
-        if any(_varying(side) and side.differs_in_block for side in found.sides)
-        or _varying(access.index) & _limited_by(found)
+        if any(_is_a_position(side) or used & _varying(side) for side in found.sides)
     ]
     if not guards:
         return GuardReview(Lapse.NO_GUARD)
     index = access.index.text
     return GuardReview(Lapse.NO_UPPER_LIMIT, guards, index, loose[0].text if loose else index)
+
+
+def _is_a_position(phrase: Phrase) -> bool:
+    """As opposed to a value that the kernel computes with."""
+    return phrase.differs_in_block and not phrase.is_loaded
 
 
 def _varying(phrase: Phrase) -> set[SourceVariable]:
@@ -95,7 +100,13 @@ def _limited_by(condition: Condition) -> set[SourceVariable]:
     is_ordered = condition.relation in ("<", "<=")
     may_be_reversed = any("-" in found.text for found in condition.greater.behind())
     sides = condition.sides if may_be_reversed or not is_ordered else [condition.lesser]
-    return {variable for side in sides for variable in _varying(side)}
+    waiting, limited = list(sides), set()
+    for phrase in waiting:
+        for variable in () if phrase.is_remainder else phrase.variables:
+            if variable.varies and variable not in limited:
+                limited.add(variable)
+                waiting += variable.values
+    return limited
 
 
 def _unlimited(

@@ -77,7 +77,7 @@ class Phrase:
         """Whether it is read from memory, with no part that keeps it to a thread or a block."""
         names = [found.name for found in self.ancestors()]
         is_placed = any(_OF_THREAD.search(name) or _OF_BLOCK.search(name) for name in names)
-        return not is_placed and any(phrase.loads for phrase in self.behind())
+        return self.is_loaded and not is_placed
 
     @property
     def subtracts_unsigned(self) -> bool:
@@ -87,8 +87,17 @@ class Phrase:
         return any("-" in phrase.text for phrase in (self, *own))
 
     @property
+    def is_remainder(self) -> bool:
+        """Then it is small, however large the values that it is made from."""
+        return not {"%", "&"}.isdisjoint(self._words)
+
+    @property
     def is_clamped(self) -> bool:
-        return not {"min", "clamp", "%", "&", "?"}.isdisjoint(self._words)
+        return self.is_remainder or not {"min", "clamp", "?"}.isdisjoint(self._words)
+
+    @property
+    def is_loaded(self) -> bool:
+        return any(phrase.loads for phrase in self.behind())
 
     @property
     def is_plain(self) -> bool:

@@ -171,6 +171,8 @@ class _Check:
             elif launch.is_sampled and launch.notes and launch.kernel not in self._sampled:
                 self._sampled.add(launch.kernel)
                 self._notes += [f"at n = {size}, {note}" for note in launch.notes]
+            else:
+                self._notes += [note for note in launch.intended_races if note not in self._notes]
             for found in launch.findings:
                 if found.severity == "warning":
                     self._warnings.setdefault((found.kind, found.file, found.line), found)

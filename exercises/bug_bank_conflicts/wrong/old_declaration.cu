@@ -1,4 +1,4 @@
-// Fails: race. The uses are swapped and the declaration is not.
+// Fails: out-of-bounds. The uses are swapped and the declaration is not.
 constexpr int THREADS = 128;
 constexpr int BINS = 32;
 

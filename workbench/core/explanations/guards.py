@@ -28,7 +28,7 @@ def advise_on_guards(review: GuardReview, array: str, scene: Scene) -> str:
     ending = "" if len(review.guards) > 1 else "s"
     match review.lapse:
         case Lapse.OUTSIDE_GUARD:
-            return f"{guards} does not cover this access. Should it be tested before this too?"
+            return f"{guards} does not cover this access. Does the access belong under it?"
         case Lapse.EITHER_PASSES:
             return (
                 f"The guard `{first.either}` on line {first.line} lets a thread through if just "
