@@ -94,6 +94,6 @@ def _may_make_pointer(tokens: Sequence[Token], at: int) -> bool:
         return not text_at(tokens, at - 2).startswith("atomic")
     if text == "]":  # The array in `points[i].v[j]` is not a row.
         return following in (".", "->") and text_at(tokens, at + 3) == "["
-    return (text, following) == (")", "[") or (
-        (text, following) == ("*", "(") and is_unary(tokens, at)
-    )
+    if text == "*":  # A cast to a pointer, or the value at an address that is worked out.
+        return following in (")", ">") or (following == "(" and is_unary(tokens, at))
+    return (text, following) == (")", "[")
