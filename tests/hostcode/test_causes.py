@@ -83,7 +83,7 @@ def test_a_right_use_of_pitched_memory_is_left_alone(said, name):
 
 def test_other_faults_in_pitched_memory_keep_their_own_advice(said):
     text = said(ROWS, " && y < rows", "", "+ 1, rows)", "+ 1, rows + 7)")
-    assert "missing?" in text
+    assert "puts no upper limit on `y`" in text
     assert "counts bytes" not in text
     assert "fill it first" in said(ROWS, COPY_IN, "")
 
