@@ -11,7 +11,7 @@ from workbench.backends.interpreter.image import SimulatedImage, SimulationJob, 
 from workbench.backends.interpreter.memory import Region
 from workbench.backends.interpreter.observers import Observer
 from workbench.backends.interpreter.rations import Ration
-from workbench.backends.interpreter.unoptimised import parse_unoptimised
+from workbench.backends.interpreter.unoptimised import unoptimised_program
 from workbench.core.buffers import Buffer, HostBytes
 from workbench.core.datatypes import holds_pointers
 from workbench.core.devices import LaunchShape
@@ -33,9 +33,9 @@ from workbench.ptx.thread_indices import ThreadIndex, thread_indices
 class DebugBuild:
     """The -G build of some code, in an image that tells observers of every instruction."""
 
-    def __init__(self, code: DeviceCode) -> None:
+    def __init__(self, code: DeviceCode, language: Language) -> None:
         self._ptx, self._sources = code.unoptimised_ptx(), code.sources
-        self._program = parse_unoptimised(self._ptx, code.sources)
+        self._program = unoptimised_program(code, language)
         self.image = SimulatedImage(self._program, code.sources, is_stepped=True)
 
     @cached_property
@@ -113,7 +113,7 @@ class KeptLaunch:
                 "variable holds a pointer. Pass that pointer to the kernel as an argument."
             )
         if self.code not in _BUILDS:
-            _BUILDS[self.code] = DebugBuild(self.code)
+            _BUILDS[self.code] = DebugBuild(self.code, self.language)
         return _BUILDS[self.code]
 
     @cached_property

@@ -6,7 +6,7 @@ from dataclasses import replace
 from workbench.backends.gpu.image import GpuImage
 from workbench.backends.interpreter.heap import Heap
 from workbench.backends.interpreter.image import SimulatedImage
-from workbench.backends.interpreter.unoptimised import parse_unoptimised
+from workbench.backends.interpreter.unoptimised import unoptimised_program
 from workbench.backends.native.image import NativeImage
 from workbench.backends.targets import current_device, target_for
 from workbench.core.card_choice import NeedsNewerCard, card_with_shared, choosing, with_article
@@ -118,7 +118,7 @@ class CompiledModule:
 
     def unoptimised(self, code: DeviceCode) -> SimulatedImage:
         if code not in self._unoptimised:
-            program = parse_unoptimised(code.unoptimised_ptx(), code.sources)
+            program = unoptimised_program(code, self.language)
             self._unoptimised[code] = SimulatedImage(program, code.sources, self._heap)
         return self._unoptimised[code]
 

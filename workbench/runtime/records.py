@@ -31,7 +31,8 @@ class Effort:
 class LaunchRecord:
     """One launch. `ran_on` is "simulator" or the GPU's name.
 
-    `shape`, `notes`, `lacked_guard`, `is_sampled`, `trace`, `effort` and `kept` are internal.
+    `shape`, `notes`, `lacked_guard`, `is_sampled`, `trace`, `effort` and `kept` are internal, and
+    so is `intended_races`, which has those of the notes that are about one.
     """
 
     kernel: str
@@ -40,6 +41,7 @@ class LaunchRecord:
     findings: tuple[Finding, ...] = ()
     printed: str = ""
     notes: tuple[str, ...] = ()
+    intended_races: tuple[str, ...] = ()
     lacked_guard: bool = False
     is_sampled: bool = False
     counters: Counters | None = None

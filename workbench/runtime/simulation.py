@@ -67,6 +67,7 @@ def job_of(
         registers=lambda: entry.resources(target).registers,
         textures=arguments.textures,
         reordered=options.analyses.reordered,
+        marked_lines=entry.compiled.language.marked_lines,
     )
 
 
