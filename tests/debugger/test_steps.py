@@ -298,5 +298,5 @@ def test_a_finding_can_still_be_pickled_and_then_says_how_to_debug():
     (finding,) = wb.inspect(wb.compile(OVERRUN).k[1, 4], torch.zeros(10), 4).findings
     for copied in (pickle.loads(pickle.dumps(finding)), copy.deepcopy(finding)):
         assert copied == finding
-        with pytest.raises(UsageError, match=r"wb.debug\(function"):
+        with pytest.raises(ValueError, match=r"wb.debug\(function"):
             copied.debug()

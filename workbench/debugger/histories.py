@@ -12,7 +12,7 @@ from workbench.core.datatypes import Array
 from workbench.debugger.arrays import Bank, NamedArray
 from workbench.debugger.recording import CallFrame, Executed, Log
 from workbench.debugger.values import OPTIMISED_AWAY, decode
-from workbench.ptx.scopes import SourceFunction, SourceVariable
+from workbench.ptx.scopes import DebugVariable, SourceFunction
 
 _REGISTER_BYTES = 8
 _FLAGS = np.dtype(bool)
@@ -53,9 +53,9 @@ class _Assignments:
     """What happens to a function's variables at each of its instructions."""
 
     def __init__(self, functions: list[SourceFunction]) -> None:
-        self.made: dict[int, list[tuple[SourceVariable, str]]] = defaultdict(list)
-        self.forgotten: dict[int, list[SourceVariable]] = defaultdict(list)
-        self.dropped: dict[int, list[SourceVariable]] = defaultdict(list)
+        self.made: dict[int, list[tuple[DebugVariable, str]]] = defaultdict(list)
+        self.forgotten: dict[int, list[DebugVariable]] = defaultdict(list)
+        self.dropped: dict[int, list[DebugVariable]] = defaultdict(list)
         for variable in (found for function in functions for found in function.variables):
             for position, register in dict.fromkeys(variable.assignments):
                 self.made[position].append((variable, register))
@@ -122,7 +122,7 @@ class BlockState:
     def _note_drop(
         self,
         frame: CallFrame,
-        variable: SourceVariable,
+        variable: DebugVariable,
         time: int,
         threads: Value,
         is_dropped: bool,
@@ -140,7 +140,7 @@ class BlockState:
         functions = self._build.functions.get(event.frame.function.name, ())
         return next((found for found in reversed(functions) if position in found.extent), None)
 
-    def visible(self, event: Executed) -> dict[str, SourceVariable]:
+    def visible(self, event: Executed) -> dict[str, DebugVariable]:
         """The variables that are in scope at an instruction, and have been declared."""
         function, location = self.function_at(event), event.location
         if function is None or location is None:
@@ -153,7 +153,7 @@ class BlockState:
             if found.assignments or found.home or found.constant or not found.is_parameter
         }
 
-    def value(self, frame: CallFrame, variable: SourceVariable, thread: int, time: int) -> Any:
+    def value(self, frame: CallFrame, variable: DebugVariable, thread: int, time: int) -> Any:
         drops = self._histories.get((frame, variable, OPTIMISED_AWAY))
         if drops and drops.at(time)[0][thread]:
             return OPTIMISED_AWAY

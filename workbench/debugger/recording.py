@@ -22,7 +22,7 @@ from workbench.debugger.arrays import Bank, LastingMemory, NamedArray, shared_ar
 from workbench.debugger.launches import KeptLaunch, Replay
 from workbench.ptx.dataflow import looped_positions
 from workbench.ptx.program import Function, Instruction, Name
-from workbench.ptx.scopes import SourceVariable
+from workbench.ptx.scopes import DebugVariable
 from workbench.ptx.thread_indices import ThreadIndex
 
 MOST_EVENTS = 300_000
@@ -81,7 +81,7 @@ class CallFrame:
         sources = self.cohort.launch.code.sources
         return next((at for at in instruction.locations if at.path in sources), self.site)
 
-    def home_of(self, variable: SourceVariable) -> tuple[Bank | None, int]:
+    def home_of(self, variable: DebugVariable) -> tuple[Bank | None, int]:
         """The bank that holds a variable, and its offset in a thread's copy of that."""
         if own := self.homes.get(own_array_name(variable.name, variable.offset)):
             return own, 0

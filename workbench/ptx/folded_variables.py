@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from workbench.core.sources import SourceFile
 from workbench.ptx.program import Function
-from workbench.ptx.scopes import SourceFunction, SourceVariable
+from workbench.ptx.scopes import DebugVariable, SourceFunction
 
 _CHANGE = r"(?<![\w.>*]){0}\s*(([-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(\+\+|--)\s*{0}\b"
 _PLAIN_STATEMENT = re.compile(r"\s*(?!if\b|else\b|for\b|while\b|#)[^{}/][^{}]*;\s*(//.*)?")
@@ -35,7 +35,7 @@ def correct(source: SourceFunction, function: Function, sources: Mapping[str, So
 
 
 def _lines_that_change(
-    variable: SourceVariable, source: SourceFile, coded: Mapping[int, list[int]]
+    variable: DebugVariable, source: SourceFile, coded: Mapping[int, list[int]]
 ) -> list[int]:
     last = max((line for line, at in coded.items() if at[0] in variable.scope), default=0)
     change = re.compile(_CHANGE.format(re.escape(variable.name)))

@@ -31,7 +31,7 @@ _BLOCK_LABEL = re.compile(r"\$L__BB\w+")
 
 
 @dataclass(eq=False, kw_only=True)
-class SourceVariable:
+class DebugVariable:
     """It is a `constant`, lies `offset` bytes into the PTX variable `home`, or has `assignments`.
 
     Each of those is the position of an instruction, after which it has a register's value.
@@ -61,7 +61,7 @@ class SourceFunction:
     name: str
     extent: range
     body: int
-    variables: list[SourceVariable] = field(default_factory=list)
+    variables: list[DebugVariable] = field(default_factory=list)
 
 
 def source_functions(
@@ -137,9 +137,9 @@ class _ScopeReader:
     def _between(self, low: int, high: int) -> range:
         return range(*(self._positions[self._labels[at]] for at in (low, high)))
 
-    def _variable(self, entry: Any, scope: range) -> SourceVariable:
+    def _variable(self, entry: Any, scope: range) -> DebugVariable:
         declared = _declared(entry)
-        variable = SourceVariable(
+        variable = DebugVariable(
             name=text_of(declared, "name"),
             type=type_of(declared),
             line=value_of(declared, "decl_line") or 0,

@@ -67,9 +67,9 @@ class Keeping:
                 yield through(host_bytes)
 
 
-@dataclass(frozen=True)
 class _Opener:
-    launch: KeptLaunch | None
+    def __init__(self, launch: KeptLaunch | None) -> None:
+        self.launch = launch
 
     def __call__(self, finding: Finding) -> Debugger:
         if self.launch is None:
@@ -81,8 +81,8 @@ class _Opener:
         return Debugger([self.launch]).at_finding(finding)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A finding can be copied and pickled, and then leaves its launch behind."""
-        return _Opener, (None,)
+        """A finding can be pickled, or made into a dict, and then leaves its launch behind."""
+        return type(None), ()
 
 
 def with_debugger(findings: Sequence[Finding], launch: KeptLaunch | None) -> tuple[Finding, ...]:

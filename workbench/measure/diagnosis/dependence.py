@@ -64,7 +64,9 @@ class Dependence:
         """Whether other values there can change the element, or any. None if it cannot be told."""
         is_known, usual = False, self._usual
         part = slice(None) if anywhere else slice(self._element, self._element + 1)
-        for nudged in self._nudges(self._inputs[position].reshape(-1), torch.as_tensor(indices)):
+        for nudged in self._nudges(
+            self._inputs[position].reshape(-1), torch.from_numpy(np.array(indices))
+        ):
             found = self.answer(position, nudged)
             if usual is None or found is None or found.shape != usual.shape:
                 return None
@@ -109,6 +111,6 @@ class Dependence:
     def with_swap(self, position: int, first: int, second: int) -> float | None:
         """The element, had two of an input's changed places."""
         flat = self._inputs[position].reshape(-1).clone()
-        flat[[first, second]] = flat[[second, first]]
+        flat[first], flat[second] = flat[second].clone(), flat[first].clone()
         found = self.answer(position, flat)
         return None if found is None else float(found[self._element])

@@ -88,6 +88,10 @@ class PlacedTensor:
         return element_label(self.name, self.values.shape, index)
 
     @cached_property
+    def numbers(self) -> Value:
+        return self.values.detach().cpu().double().reshape(-1).numpy()
+
+    @cached_property
     def _order(self) -> Value:
         return np.argsort(self.addresses, kind="stable")
 

@@ -82,7 +82,7 @@ class InputComparison:
     def _needless(self, candidates: Value) -> Value:
         """A slice also has what was multiplied by 0, so the kernel must be seen to use them."""
         # A total that starts at zero is read, and is no input to the reference.
-        if not self._tensor.values.reshape(-1)[candidates].any():
+        if not self._tensor.numbers[candidates].any():
             return _NONE
         # A result that has underflowed to 0 has no gradient, and no one element moves it.
         by_ends = self._gradient is None or self._gradient.any()
@@ -236,7 +236,7 @@ class InputComparison:
         if len(origins) != 1 or len(origins[0].indices) != len(self._used):
             return None
         surplus = origins[0].paths.astype(float) / origins[0].paths.min() - 1
-        values = self._tensor.values.reshape(-1)[self._used].double().cpu().numpy()
+        values = self._tensor.numbers[self._used]
         terms = values * self._gradient[self._used]
         error, scale = right + surplus @ terms - value, (surplus + 1) @ np.abs(terms)
         if not surplus.any() or not abs(error) <= min(_SAME_VALUE * scale, abs(value - right) / 10):
