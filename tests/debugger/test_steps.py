@@ -219,6 +219,7 @@ def test_an_endless_loop_is_cut_short(monkeypatch):
     with wb.options(timeout=0.05):
         run = wb.debug(wb.compile(source).k[1, 1], torch.zeros(2, dtype=torch.int32))
     assert [found.kind for found in run.findings] == ["timeout"]
+    assert opened(run.findings[0].debug())[1].line == run.findings[0].line
     assert run.thread().is_cut
     assert 20 < len(run.thread()) < 500
     assert "The recording stops here" in repr(run)

@@ -54,6 +54,20 @@ class Finding:
         return "\n".join([heading, *(excerpt(*shown) for shown in self.excerpts)])
 
 
+class Opener:
+    """Opens the debugger at a finding."""
+
+    def __init__(self, function: Callable[[Finding], Any]) -> None:
+        self._function = function
+
+    def __call__(self, finding: Finding) -> Any:
+        return self._function(finding)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A finding can be pickled, or made into a dict, and then leaves its launch behind."""
+        return type(None), ()
+
+
 def one_for_each_bug(launches: Iterable[Sequence[Finding]]) -> list[Finding]:
     """A kernel that is launched again meets its bugs again, perhaps in other threads."""
     kept: list[Finding] = []

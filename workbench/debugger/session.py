@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.core.errors import UsageError
-from workbench.core.findings import Finding, Index3, one_for_each_bug
+from workbench.core.findings import Finding, Index3, Opener, one_for_each_bug
 from workbench.core.interrupts import interruptible
 from workbench.core.wording import coordinates, count, describe, did_you_mean, listing
 from workbench.debugger import provenance
@@ -54,13 +55,17 @@ class Debugger:
     ) -> None:
         self.launches, self.outputs = launches, outputs
         self.notes = [*notes, *([_LATE] if any(found.is_late for found in launches) else [])]
-        self.findings = one_for_each_bug(launch.findings for launch in launches)
         self.memory = LastingMemory(launches)
         self.stop = Stop()
         # Only the latest block, and shared with copies of this, which bounds the memory.
         self._recorded: dict[tuple[KeptLaunch, int], BlockState] = {}
         if self.findings:
             self.stop = self._stop_at(min(self.findings, key=lambda found: found.severity))
+
+    @property
+    def findings(self) -> list[Finding]:
+        found = one_for_each_bug(launch.findings for launch in self.launches)
+        return [replace(finding, opener=Opener(self.at_finding)) for finding in found]
 
     def at(self, stop: Stop) -> "Debugger":
         moved = copy.copy(self)

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
 from workbench.backends.gpu.mirror import mirrored
 from workbench.backends.interpreter.image import SimulationJob
 from workbench.core.buffers import Buffer, HostBytes
 from workbench.core.errors import UsageError
-from workbench.core.findings import Finding
+from workbench.core.findings import Finding, Opener
 from workbench.core.target import Target
 from workbench.debugger.keeper import Keeper, ReachableMemory
 from workbench.debugger.launches import KeptLaunch
@@ -67,25 +67,17 @@ class Keeping:
                 yield through(host_bytes)
 
 
-class _Opener:
-    def __init__(self, launch: KeptLaunch | None) -> None:
-        self.launch = launch
-
-    def __call__(self, finding: Finding) -> Debugger:
-        if self.launch is None:
-            raise UsageError(
-                f"That launch of {finding.kernel} was not kept for the debugger. An ordinary call "
-                f"keeps one that has an error and at most {KEPT_FOR_A_FINDING >> 20} MiB of "
-                "tensors. Run it again with wb.debug(function, *arguments)."
-            )
-        return Debugger([self.launch]).at_finding(finding)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A finding can be pickled, or made into a dict, and then leaves its launch behind."""
-        return type(None), ()
+def _open(launch: KeptLaunch | None, finding: Finding) -> Debugger:
+    if launch is None:
+        raise UsageError(
+            f"That launch of {finding.kernel} was not kept for the debugger. An ordinary call "
+            f"keeps one that has an error and at most {KEPT_FOR_A_FINDING >> 20} MiB of "
+            "tensors. Run it again with wb.debug(function, *arguments)."
+        )
+    return Debugger([launch]).at_finding(finding)
 
 
 def with_debugger(findings: Sequence[Finding], launch: KeptLaunch | None) -> tuple[Finding, ...]:
     if launch:
         launch.findings = findings
-    return tuple(replace(found, opener=_Opener(launch)) for found in findings)
+    return tuple(replace(found, opener=Opener(partial(_open, launch))) for found in findings)
