@@ -139,6 +139,7 @@ def test_a_size_too_large_to_interpret_has_a_smaller_one_stand_in(no_gpu, monkey
     result = wb.check(launcher(KEEP, kept), positives, normal, sizes=[2**20])
     assert DEPENDS in result.message
     assert result.failing_size < 100
+    assert "passes at" not in result.message
 
 
 def test_a_function_that_changes_by_itself_is_not_blamed_on_the_order(no_gpu):

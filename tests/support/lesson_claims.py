@@ -62,6 +62,7 @@ def indexing(run):
     run.shows("record_block[", "[0, 0, 0, 0, 1, 1, 1, 1, 2, 2]", "at most 1024 threads")
     run.shows("label_cells[", "grid: (3, 3)", "50 at work", "22 idle")
     run.passes("def my_enlarge")
+    run.shows("def my_enlarge", "every matrix was square")
     if run.is_solved:
         run.passes("torch.randn(n, 3 * n)")
         run.shows("inspect(my_enlarge", "48 at work")

@@ -299,6 +299,7 @@ class _Check:
         # A finding needs no second example, but a larger size shows a pattern of wrong values.
         if largest > smallest and not first.findings and last.summary != first.summary:
             parts.append(f"At n = {largest}: {last}")
-        if passing := [size for size, problem in self._outcomes.items() if not problem]:
+        in_doubt = {*failures, *self._follow_ups.not_reordered}
+        if passing := [size for size in self._outcomes if size not in in_doubt]:
             parts.append(f"It passes at n = {listing(passing)}.")
         return "\n".join(parts)

@@ -32,7 +32,10 @@ class _Interpreted:
 
 
 class FollowUps:
-    """Both need the interpreter, so where the sizes are too large for it, smaller ones stand in."""
+    """Both need the interpreter, so where the sizes are too large for it, smaller ones stand in.
+
+    `not_reordered` are the sizes that have atomics, and were too large for a second order.
+    """
 
     def __init__(self, task: Task, multiple: int) -> None:
         self._task, self._multiple = task, multiple
@@ -40,7 +43,7 @@ class FollowUps:
         self._interpreted: dict[int, _Interpreted] = {}
         self._last_reordered: dict[Hashable, int] = {}
         self._has_failed = False
-        self._not_reordered: set[int] = set()
+        self.not_reordered: set[int] = set()
         self._hides_a_swap: set[bool | None] = set()
         self._work, self._largest, self._has_special_values = 0, 0, False
 
@@ -60,7 +63,7 @@ class FollowUps:
             self._has_failed |= problem is not None
             return problem
         if size not in self._interpreted and self._order.atomics_in(recorder):
-            self._not_reordered.add(size)
+            self.not_reordered.add(size)
         return problem
 
     def _is_worth_reordering(self, size: int, recorder: Recorder, work: int) -> bool:
@@ -76,10 +79,10 @@ class FollowUps:
     def order_at_smaller_sizes(self, tried: Mapping[int, object]) -> dict[int, CheckFailure]:
         """A size that is right in one order and wrong in the other, if one is found."""
         reached = max(self._interpreted, default=0)
-        if not self._not_reordered or reached >= _SIZE_FOR_ORDER:
+        if not self.not_reordered or reached >= _SIZE_FOR_ORDER:
             return {}
         growth = Growth(_BUDGET_FOR_ORDER, self._multiple, max(64, self._multiple))
-        for size in growth.pilots(min(*self._not_reordered, 16 * _SIZE_FOR_ORDER)):
+        for size in growth.pilots(min(*self.not_reordered, 16 * _SIZE_FOR_ORDER)):
             with suppress(Exception):  # The function need not work at sizes that nobody asked for.
                 attempt = Attempt(self._task, size)
                 is_right = not attempt.run_bare(())

@@ -8,7 +8,6 @@ import torch
 from workbench.core.editable import Editable, may_edit
 from workbench.core.errors import KernelFault
 from workbench.core.explanations import atomic_order
-from workbench.core.wording import count
 from workbench.measure.comparison import flat
 from workbench.measure.reruns import are_far_apart, rerunning, were_interpreted
 from workbench.measure.trials import differs
@@ -67,6 +66,9 @@ class SecondOrder:
             return self._explained(known, lines, orders) if orders.is_far(second) else known
         if second is None:
             self._note(lines, atomic_order.never_ended(lines))
+        elif only_rounds and isinstance(second, Results) and not orders.is_far(second):
+            if orders.has_changed(second):  # A note, however tight the learner's tolerance.
+                self._note(lines, atomic_order.last_digits(lines))
         elif found := orders.failure(second):
             # Anything else that changes from call to call would be blamed on the order.
             if orders.is_repeatable():
@@ -99,9 +101,10 @@ class SecondOrder:
         """The usual guesses at the cause of wrong values are left out, since it is known."""
         what, mismatch = found.summary, found.mismatch
         if mismatch:
-            amount = int(mismatch.wrong.sum())
-            what = f"{amount} of {count(len(mismatch.wrong), 'element')} came out wrong"
-            mismatch = replace(mismatch, summary=f"{what}, because of the order of atomics.")
+            amount, total = int(mismatch.wrong.sum()), len(mismatch.wrong)
+            which = f"{amount} of {total} elements" if total > 1 else "the value"
+            what = f"{which} came out wrong"
+            mismatch = replace(mismatch, summary=f"The order of atomics matters: {what}.")
             what += ":"
         advice = [atomic_order.advice(lines)]
         may_accept = may_edit(Editable.CALLER) and not (self._has_own_comparison or found.findings)
