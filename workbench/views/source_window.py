@@ -6,7 +6,7 @@ from typing import NamedTuple
 from workbench.core.sources import SourceFile
 from workbench.cpp.tokens import lex
 
-MOST_LINES = 24
+MOST_LINES = 20
 _MARGIN = 2
 _LONGEST_LINE = 400
 

@@ -4,10 +4,11 @@ from typing import Any
 
 from workbench.debugger.steps import ElementAccess
 from workbench.debugger.values import spell
+from workbench.views.across_grids import across_grid, parts_of
 from workbench.views.pages import render
+from workbench.views.shared_grids import SharedWindows
 from workbench.views.source_window import MOST_LINES, SourceWindow, listed_lines
 from workbench.views.step_places import StepIndex
-from workbench.views.value_grids import SharedWindows, across_grid, parts_of
 
 _MOST_ACCESSES = 6
 # About as many characters of a value as fit on a row.
@@ -62,7 +63,7 @@ class StepPanels:
             turn=turns.index(number) + 1,
             turns=len(turns),
             lines=lines,
-            last_line=every[-1].number if len(lines) < len(every) else None,
+            is_windowed=len(lines) < len(every),
             remark=" ".join(filter(None, [notice, steps.remark(number)])),
             is_stop=is_stop or not step.is_finished,
             accesses=_access_rows(step.reads, step.writes),
@@ -78,7 +79,7 @@ class StepPanels:
         )
 
     def memory(self, number: int) -> str:
-        grids = self.shared.grids(self._index.steps[number])
+        grids = self.shared.grids(self._index.steps, number)
         return render("step_shared", grids=grids) if grids else ""
 
     def across(self, number: int, name: str, threads: str) -> str:

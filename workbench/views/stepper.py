@@ -10,12 +10,13 @@ import ipywidgets
 from workbench.core.errors import WorkbenchError
 from workbench.core.findings import Index3
 from workbench.debugger.session import Debugger
+from workbench.views.across_grids import parts_of
 from workbench.views.live import LiveOutput, row
 from workbench.views.pages import render
 from workbench.views.step_panels import StepPanels
 from workbench.views.step_places import StepIndex
-from workbench.views.value_grids import parts_of
 
+_HINT = "Click the slider, then use ← and →."
 _SNUG = {"description_width": "initial"}
 _OWN_WIDTH = {"width": "auto"}
 
@@ -64,9 +65,10 @@ class Stepper:
         # so the place survives a visit to a thread that never gets there.
         self._chosen: tuple[StepIndex, int] | None = None
         self._stop_step, self._notice = 0, ""
-        self.line, self.memory, self.across, self.waiting = (
-            ipywidgets.HTML().add_class("wb-panel") for _ in range(4)
+        self.line, self.memory, self.across = (
+            ipywidgets.HTML().add_class("wb-panel") for _ in range(3)
         )
+        self.status = ipywidgets.HTML().add_class("wb-status")
         self._make_controls()
         self._update(self._go_to_stop)
 
@@ -89,12 +91,12 @@ class Stepper:
         self.back = self._button("◀ Back", "The step before", partial(self._move, -1))
         self.forward = self._button("Forward ▶", "The next step", partial(self._move, 1))
         self.earlier_turn = self._button(
-            "Previous time",
+            "Previous time here",
             "The previous time that the thread ran this line",
             partial(self._turn, -1),
         )
         self.later_turn = self._button(
-            "Next time", "The next time that the thread runs this line", partial(self._turn, 1)
+            "Next time here", "The next time that the thread runs this line", partial(self._turn, 1)
         )
         self.to_stop = self._button(
             "Go back there", "The thread and step at which this opened", self._go_to_stop
@@ -122,7 +124,7 @@ class Stepper:
         except WorkbenchError as error:
             self._say(str(error))
         finally:
-            self._is_updating, self.waiting.value = False, ""
+            self._is_updating, self.status.value = False, _HINT
 
     def _go_to_stop(self) -> None:
         stop = self._debugger.stop
@@ -147,7 +149,7 @@ class Stepper:
     def _load(self) -> StepIndex:
         shape = self._debugger.launches[self.launch.value].shape
         number = self.block.flat * shape.threads_per_block + self.thread.flat
-        self._index, self.waiting.value = None, "Running…"
+        self._index, self.status.value = None, "Running…"
         index = StepIndex(self._debugger.steps(self.launch.value, number))
         self._panels.follow(index)
         self._index, self.step.max = index, max(1, len(index.steps))
@@ -223,13 +225,13 @@ class Stepper:
         buttons = row(self.back, self.forward, self.earlier_turn, self.later_turn)
         widgets = [
             ipywidgets.HTML(self._output.hiding_the_still(heading)),
-            row(*choices, self.waiting),
+            row(*choices, self.status),
             row(self.step, buttons),
             self.line,
             self.memory,
-            row(self.variable, self.threads, self.shows_all),
+            row(self.variable, self.threads, self.shows_all).add_class("wb-below"),
             self.across,
-            ipywidgets.HTML(notes),
+            ipywidgets.HTML(notes).add_class("wb-below"),
         ]
         box = ipywidgets.VBox(widgets).add_class("wb-stepper")
         self._output.show([box], {"text/html": still, "text/plain": self._text()})
