@@ -97,12 +97,13 @@ class ThreadSteps(Sequence[LineStep]):
             step = self.steps[number]
             line = excerpt(step.line, step.source.line(step.line))
             rows.append(f"{'>' if number == marked else ' '}{line}")
-            rows += [_INDENT + row for row in self._effects(number)]
+            rows += [_INDENT + row for row in self.effects(number)]
         if later := len(self.steps) - shown.stop:
             rows.append(f"    ... {count(later, 'more step')}")
         return "\n".join(rows)
 
-    def _effects(self, number: int) -> Iterator[str]:
+    def effects(self, number: int) -> Iterator[str]:
+        """Internal: what a step read, wrote and set, as rows of text."""
         step = self.steps[number]
         if step.reads:
             yield f"read {accesses_text(step.reads)}"
