@@ -17,6 +17,7 @@ ON_THE_CPU = (
     "simulator_speed",
     "native_speed",
     "small_work",
+    "stepper_redraw",
     "exercise_checks",
     "class_sizes",
     "wrong_values",

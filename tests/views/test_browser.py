@@ -1,4 +1,6 @@
-"""In a real browser: JupyterLab's sliders and stop button, and a class's pages on a phone."""
+"""In a real browser: JupyterLab's sliders, stepper and stop button, and a class's pages on a phone."""
+
+import re
 
 import nbformat
 import pytest
@@ -75,6 +77,57 @@ def test_sliders_work_or_are_not_shown(lab, page, tmp_path):
     expect(complaint).to_be_hidden()
     expect_the_still_alone()
     assert [url for url in requests if not url.startswith((lab, "data:", "blob:"))] == []
+
+
+def test_the_stepper_follows_the_arrow_keys_and_stays_still(lab, page, tmp_path):
+    from playwright.sync_api import expect
+
+    padding = "".join(f"    y[t] += {k}; // {'a long line ' * (k % 3 * 5)}\n" for k in range(30))
+    kernel = f"""%%cuda
+__global__ void count(int* y) {{
+    __shared__ int s[8];
+    int t = threadIdx.x;
+    for (int k = 0; k < 4; k++)
+        s[t] = 10 * t + k;
+{padding}    y[t + 1000 * (t == 5)] = s[t];
+}}"""
+    launch = "wb.debug(count[1, 8], torch.zeros(8, dtype=torch.int32))"
+    cells = opened(lab, page, tmp_path, "import torch, workbench as wb", kernel, launch)
+    command(page, "notebook:run-all-cells")
+    stepper = page.locator(".wb-live .wb-stepper")
+    here, heading = stepper.locator(".wb-here"), stepper.locator(".wb-head").first
+    expect(here).to_contain_text("y[t + 1000", timeout=3 * MINUTE)
+    expect(stepper).to_contain_text("thread 5 of block 0 writes y[1005]")
+    expect(page.locator(".wb-still")).to_be_hidden()
+
+    for width, key, last in ((1300, "ArrowLeft", 3), (760, "ArrowRight", 41)):
+        page.set_viewport_size({"width": width, "height": 900})
+        stepper.locator(HANDLE).focus()
+        heights = set()
+        for presses in (2, 18, 18):
+            step = int(stepper.locator(".widget-readout").inner_text())
+            for _ in range(presses):
+                page.keyboard.down(key)
+            page.keyboard.up(key)
+            step += presses if key == "ArrowRight" else -presses
+            expect(heading).to_contain_text(f"step {step} of 41")
+            line, box = here.bounding_box(), stepper.locator(".wb-source").bounding_box()
+            assert box["y"] <= line["y"] <= box["y"] + box["height"] - line["height"] + 1
+            heights.add(stepper.bounding_box()["height"])
+        assert step == last and len(heights) == 1
+        assert stepper.evaluate("box => box.scrollWidth <= box.clientWidth")
+        is_beside = stepper.locator(".wb-variables").bounding_box()["x"] > box["x"] + box["width"]
+        assert is_beside == (width == 1300)
+
+    stepper.locator("input[type=number]:visible").fill("2")
+    page.keyboard.press("Enter")
+    expect(stepper.locator("td.read")).to_have_text("23")
+    expect(here).to_have_css("color", re.compile(r"rgba?\(0, 0, 0"))
+    command(page, "apputils:change-theme", theme="JupyterLab Dark")
+    expect(here).to_have_css("color", re.compile(r"rgba?\(255, 255, 255"))
+    on_the_session(page, "shutdown()")
+    expect(cells.nth(2).get_by_text("Run this cell to get its controls.")).to_be_visible()
+    expect(stepper).to_be_hidden()
 
 
 def test_the_stop_button_names_the_line(lab, page, tmp_path):

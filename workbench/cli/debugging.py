@@ -15,7 +15,7 @@ from workbench.cli.programs import (
     Timeout,
     load_program,
 )
-from workbench.core.errors import KernelFault, ProgramError, UsageError
+from workbench.core.errors import KernelFault, ProgramError, UsageError, WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.debugger.session import Debugger
@@ -83,7 +83,7 @@ def debug(
     """
     from workbench.views.step_text import Printout
 
-    with exiting_on_errors():
+    with exiting_on_errors(1), exiting_on_errors(2, UsageError):
         if step is not None and line is not None:
             raise UsageError("Pick one of --step and --line.")
         if explain is not None and (block, thread) != (None, None):
@@ -98,21 +98,17 @@ def debug(
         printout = Printout(_steps(step), line, across, shared)
         if exercise is not None:
             debugger, is_well = _judged(exercise, file)
-    if exercise is None:
-        with exiting_on_errors(1):
+        else:
             settings = {"timeout": timeout, "checks": checks, "simulates": True}
-            debugger, is_well = _ran(
-                load_program(file, arguments or [], options, target, **settings)
-            )
-    if not debugger.launches:
-        print(debugger)
-        raise typer.Exit(1)
-    with exiting_on_errors():
+            program = load_program(file, arguments or [], options, target, **settings)
+            debugger, is_well = _ran(program)
+        if not debugger.launches:
+            raise WorkbenchError(repr(debugger))
         if element:
             found = debugger.explain(*element, launch=launch)
-            print(found, end="\n\n")
+            print(found)
             if found.thread is not None:
-                print(printout.of(found.debug()))
+                print(f"\n{printout.of(found.debug())}")
         else:
             if exercise is not None and debugger.stop.reason:
                 print(debugger.stop.reason, end="\n\n")
@@ -147,9 +143,8 @@ def _judged(name: str, file: Path) -> tuple["Debugger", bool]:
     verdict, _ = judge(exercise, cells.without_magic(read_source(file).text), 0)
     try:
         return verdict.debug(), bool(verdict)
-    except UsageError as error:
-        typer.echo(f"{verdict}\n\n{error}", err=True)
-        raise typer.Exit(1) from None
+    except UsageError as error:  # It is the answer that failed, and not the command's usage.
+        raise WorkbenchError(str(error)) from None
 
 
 def _integers(text: str) -> int | tuple[int, ...]:

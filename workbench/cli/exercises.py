@@ -21,11 +21,13 @@ _LISTING = "workbench list"
 
 
 @contextmanager
-def exiting_on_errors(status: int = 2) -> Iterator[None]:
+def exiting_on_errors(
+    status: int = 2, kind: type[WorkbenchError] = WorkbenchError
+) -> Iterator[None]:
     """The usual status is 2, since 1 means that an answer or an exercise failed its check."""
     try:
         yield
-    except WorkbenchError as error:
+    except kind as error:
         typer.echo(str(error), err=True)
         raise typer.Exit(status) from None
 

@@ -110,7 +110,7 @@ def across_grid(
         columns = [f"+{column}" for column in range(_ROW_OF_THREADS)]
         pieces = [table("", columns, {str(start): start for start in numbers[::_ROW_OF_THREADS]})]
     else:
-        detail = f"each under its threadIdx.{','.join('xyz'[:axes])}"
+        detail = f"by threadIdx.{','.join('xyz'[:axes])}"
         pieces = strips(
             numbers, cell, lambda at: ",".join(map(str, unflatten(at, shape.block)[:axes]))
         )

@@ -39,6 +39,8 @@ class StepIndex:
         line = _line_of(other.steps[number])
         if (found := self._same_turn(other, number)) is not None:
             return found, ""
+        if self.steps.is_cut:
+            return len(self.steps) - 1, ""  # It may get there after its recording has stopped.
         if turns := self.turns.get(line):
             times = "once" if len(turns) == 1 else count(len(turns), "time")
             return turns[-1], f"This thread runs line {line.number} only {times}."

@@ -63,8 +63,12 @@ class Printout:
         if notice and self.line is None:
             rows.append(notice)
         rows += [*_listed(steps, shown, at), "", *self._state(steps, at)]
-        if len(shown) < len(steps) and self.steps is None and self.line is None:
-            rows += ["", f"To see every step, add --step 1-{len(steps)}."]
+        wanted = len(steps) if self.line is None else len(self._turns(steps))
+        if self.steps is None and len(shown) < wanted:
+            rows += [
+                "",
+                f"These are {len(shown)} of {wanted}. --step 1-{len(steps)} prints all steps.",
+            ]
         if debugger.launches[1:] and launch is None and not stop.reason:
             rows += ["", f"To step another launch, add --launch N. They are {_launches(debugger)}."]
         return "\n".join([*rows, *(f"Note: {note}" for note in debugger.notes)])
@@ -97,8 +101,8 @@ class Printout:
         lines = sorted({step.line for step in steps.steps})
         nearest = sorted(lines, key=lambda line: abs(line - (self.line or 0)))[:_MOST_LISTED]
         raise UsageError(
-            f"{steps.title} never runs line {self.line}. The nearest that it runs "
-            f"{'are' if nearest[1:] else 'is'} {listing(sorted(nearest))}."
+            f"{steps.title} has no step on line {self.line}. Try line "
+            f"{listing(sorted(nearest), 'or')}."
         )
 
     def _state(self, steps: ThreadSteps, number: int) -> Iterator[str]:
@@ -145,25 +149,28 @@ def _listed(steps: ThreadSteps, shown: Sequence[int], marked: int) -> Iterator[s
         step = steps[number]
         line = excerpt(step.line, step.source.line(step.line))
         yield f"{'>' if number == marked else ' '} {number + 1:>{width}} {line}"
-        # What a step did starts a little further in than its code.
-        gutter, code = line.split("| ", 1) if "| " in line else (line, "")
-        indent = " " * (len(code) - len(code.lstrip()) + len(_INDENT))
-        margin = f"{'':>{width + 3 + len(gutter)}}| {indent}"
+        gutter, code = line.split("|", 1)
+        indent = len(code) - len(code.lstrip()) + len(_INDENT)
+        margin = f"{' ' * (width + 3 + len(gutter))}|{' ' * indent}"
         yield from (f"{margin}-> {row}" for row in steps.effects(number))
 
 
-def _cell_text(cell: GridCell) -> tuple[str, str]:
-    return cell.text, "".join(sign for mark, sign in _SIGNS.items() if mark in cell.marks.split())
+def _cell_text(cell: GridCell, width: int) -> str:
+    signs = "".join(sign for mark, sign in _SIGNS.items() if mark in cell.marks.split())
+    return f"{cell.text:>{width}}{signs:<2}"
 
 
 def _grid_rows(grid: ValueGrid) -> Iterator[str]:
     yield f"{grid.title}: {grid.detail}" if grid.detail else f"{grid.title}:"
-    width = grid.width
+    rows: list[tuple[str, list[GridCell]]] = []
     for piece in grid.pieces:
-        heading = piece.corner, [(label, "") for label in piece.columns]
-        rows = [heading, *((label, list(map(_cell_text, cells))) for label, cells in piece.rows)]
-        side = max(len(label) for label, _ in rows)
-        for label, cells in rows:
-            text = " ".join(f"{value:>{width}}{signs:<2}" for value, signs in cells)
-            if row := f"{_INDENT}{label:>{side}} {text}".rstrip():
-                yield row
+        if piece.is_strip:
+            # In plain text, a row of indices would look like a row of values.
+            ends = " to ".join(dict.fromkeys([piece.columns[0], piece.columns[-1]]))
+            rows.append((f"{ends}:" if ends else "", piece.rows[0][1]))
+        else:
+            rows += [(piece.corner, list(map(GridCell, piece.columns))), *piece.rows]
+    side, width = max(len(label) for label, _ in rows), grid.width
+    for label, cells in rows:
+        text = " ".join(_cell_text(cell, width) for cell in cells)
+        yield f"{_INDENT}{label:>{side}}  {text}".rstrip()

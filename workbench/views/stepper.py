@@ -209,7 +209,7 @@ class Stepper:
     def _heading(self) -> str:
         debugger, opened = self._debugger, ""
         if self._index and (steps := self._index.steps):
-            opened = f"Opened at step {self._stop_step + 1} of t{steps.title[1:]}"
+            opened = f"{steps.title}, at step {self._stop_step + 1}"
         return render("stepper_heading", reason=debugger.stop.reason, opened=opened)
 
     def show(self) -> None:

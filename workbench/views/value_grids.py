@@ -31,6 +31,11 @@ class GridPiece(NamedTuple):
     columns: list[str]
     rows: list[tuple[str, list[GridCell]]]
 
+    @property
+    def is_strip(self) -> bool:
+        """Whether it is part of one long row, which needs no label."""
+        return not self.rows[0][0]
+
 
 class ValueGrid(NamedTuple):
     title: str
