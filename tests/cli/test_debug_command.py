@@ -6,7 +6,6 @@ import pytest
 from support.paths import ROOT
 
 from workbench.cli.commands import app
-from workbench.grading.verdicts import Verdict
 
 PROGRAM = ROOT / "tests/data/programs/stepped.cu"
 
@@ -106,7 +105,6 @@ def test_programs_that_fail_in_other_ways(debug, tmp_path):
         assert status == 1 and all(part in text for part in expected)
 
 
-@pytest.mark.skipif(not hasattr(Verdict, "debug"), reason="needs Verdict.debug")
 def test_an_answer(debug, tmp_path):
     file, solution = tmp_path / "answer.cu", (ROOT / "exercises/square/solution.cu").read_text()
     file.write_text(solution)
@@ -117,4 +115,4 @@ def test_an_answer(debug, tmp_path):
     assert status == 1 and "out-of-bounds" in text and "gets no further" in text
     file.write_text("not CUDA")
     status, text = debug("--exercise square", file)
-    assert status == 1 and "not CUDA" in text
+    assert status == 1 and "1 | not CUDA" in text and "nothing to step" in text

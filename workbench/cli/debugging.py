@@ -143,8 +143,10 @@ def _judged(name: str, file: Path) -> tuple["Debugger", bool]:
     verdict, _ = judge(exercise, cells.without_magic(read_source(file).text), 0)
     try:
         return verdict.debug(), bool(verdict)
-    except UsageError as error:  # It is the answer that failed, and not the command's usage.
-        raise WorkbenchError(str(error)) from None
+    except UsageError:  # It is the answer that failed, and not the command's usage.
+        raise WorkbenchError(
+            f"{verdict}\n\nThe answer did not run, so there is nothing to step."
+        ) from None
 
 
 def _integers(text: str) -> int | tuple[int, ...]:
