@@ -59,7 +59,7 @@ def _paths(value: Any) -> Iterator[tuple[int | str, ...]]:
 
 def _shades(values: list[Any]) -> list[int]:
     """They let a pattern, or the one thread that breaks it, be seen among many numbers."""
-    sizes = [v if isinstance(v, int | float) and math.isfinite(v) else None for v in values]
+    sizes = [v if isinstance(v, (int, float)) and math.isfinite(v) else None for v in values]
     known = [size for size in sizes if size is not None]
     low, high = min(known, default=0), max(known, default=0)
     if not 0 < high - low < math.inf:
@@ -87,8 +87,7 @@ def across_grid(
         if not part:
             return GridCell("", marks)
         at = number - numbers.start
-        text, marks, _ = cell_of(values[at], marks, width)
-        return GridCell(text, marks, shades[at])
+        return cell_of(values[at], marks, width, shades[at])
 
     def table(corner: str, columns: list[str], starts: dict[str, int]) -> GridPiece:
         rows = {label: numbers[start : start + len(columns)] for label, start in starts.items()}

@@ -1,52 +1,68 @@
 """One step of a thread as HTML: its line in the source, its variables and its memory."""
 
-from typing import Any
+from itertools import chain
+from typing import NamedTuple
 
-from workbench.debugger.steps import ElementAccess
+from workbench.debugger.steps import ElementAccess, LineStep
 from workbench.debugger.values import spell
 from workbench.views.across_grids import across_grid, parts_of
 from workbench.views.pages import render
 from workbench.views.shared_grids import SharedWindows
 from workbench.views.source_window import MOST_LINES, SourceWindow, listed_lines
-from workbench.views.step_places import StepIndex
+from workbench.views.step_places import SourceLine, StepIndex
 
+_PANELS = ("source", "accesses", "variables")
 _MOST_ACCESSES = 6
 # About as many characters of a value as fit on a row.
 _VALUE_WIDTH = 30
 
 
+class _LineNeeds(NamedTuple):
+    """The rows that a line fills in each panel. `own_parts` leaves out the parameters."""
+
+    rows: dict[str, int]
+    parts: list[str]
+    own_parts: list[str]
+
+
+def _needs_of(step: LineStep) -> _LineNeeds:
+    rows = (
+        min(MOST_LINES, len(listed_lines(step.source))),
+        len(_access_rows(step.reads, step.writes)),
+        sum(-(-len(spell(value)) // _VALUE_WIDTH) for value in step.variables.values()),
+    )
+    parts, parameters = parts_of(step.variables), step.parameters
+    own = [name for name, part in parts.items() if part.name not in parameters]
+    return _LineNeeds(dict(zip(_PANELS, rows, strict=True)), list(parts), own)
+
+
 class StepPanels:
     """Draws the steps of the thread that it is told to `follow`.
 
-    Each panel is given the room that the thread's fullest line needs, so stepping moves nothing.
+    Each panel is given the room that the fullest line needs, so stepping moves nothing.
     `parts` names what can be shown across threads.
     """
 
     def __init__(self) -> None:
         self.shared = SharedWindows()
         self._window = SourceWindow()
+        self._needs: dict[tuple[SourceLine, int], _LineNeeds] = {}
 
     def follow(self, index: StepIndex) -> None:
+        if not self._needs or index.steps.launch is not self._index.steps.launch:
+            self._needs = {}
         self._index = index
-        samples = [index.steps[turns[k]] for turns in index.turns.values() for k in (0, -1)]
-        named: dict[str, None] = {}
-        for is_parameter in (False, True):
-            for step in samples:
-                parameters = step.parameters
-                own = {k: v for k, v in step.variables.items() if (k in parameters) == is_parameter}
-                named |= dict.fromkeys(parts_of(own))
-        self.parts = list(named)
-        self.has_shared = bool(samples and samples[0].shared)
-        needs = [
-            (
-                min(MOST_LINES, len(listed_lines(step.source))),
-                len(_access_rows(step.reads, step.writes)),
-                sum(map(_rows_for, step.variables.values())),
-            )
-            for step in samples
-        ]
-        rows = map(max, zip((1, 1, 1), *needs, strict=True))
-        self._room = dict(zip(("source", "accesses", "variables"), rows, strict=True))
+        # A line's first and last turns stand for it, in all threads. They are visited in order,
+        # since going back and forth through a long recording is slow.
+        samples = {(line, k): turns[k] for line, turns in index.turns.items() for k in (0, -1)}
+        for sample in sorted(samples.keys() - self._needs.keys(), key=samples.__getitem__):
+            self._needs[sample] = _needs_of(index.steps[samples[sample]])
+        needs = [self._needs[sample] for sample in samples]
+        names = chain(*(one.own_parts for one in needs), *(one.parts for one in needs))
+        self.parts = list(dict.fromkeys(names))
+        self._room = {
+            panel: max([1, *(one.rows[panel] for one in self._needs.values())]) for panel in _PANELS
+        }
 
     def line(self, number: int, notice: str = "", is_stop: bool = False) -> str:
         """With `is_stop`, this is the step that the debugger was opened to show."""
@@ -88,10 +104,6 @@ class StepPanels:
         part = parts_of(step.variables).get(name)
         grid = across_grid(steps, step, part, threads)
         return render("step_across", grid=grid, name=name, line=step.line)
-
-
-def _rows_for(value: Any) -> int:
-    return -(-len(spell(value)) // _VALUE_WIDTH)
 
 
 def _access_rows(

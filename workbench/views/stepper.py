@@ -16,7 +16,7 @@ from workbench.views.pages import render
 from workbench.views.step_panels import StepPanels
 from workbench.views.step_places import StepIndex
 
-_HINT = "Click the slider, then use ← and →."
+_HINT = "Keys: ← and → on the slider"
 _SNUG = {"description_width": "initial"}
 _OWN_WIDTH = {"width": "auto"}
 
@@ -153,7 +153,6 @@ class Stepper:
         index = StepIndex(self._debugger.steps(self.launch.value, number))
         self._panels.follow(index)
         self._index, self.step.max = index, max(1, len(index.steps))
-        self.shows_all.layout.display = None if self._panels.has_shared else "none"
         return index
 
     def _offer(self, preferred: str | None) -> None:
@@ -199,6 +198,7 @@ class Stepper:
         panels.shared.shows_all = self.shows_all.value
         self.line.value = panels.line(number, self._notice, is_stop)
         self.memory.value = panels.memory(number)
+        self.shows_all.layout.display = None if self.memory.value else "none"
         name = self.variable.value
         self.across.value = panels.across(number, name, self.threads.value) if name else ""
 

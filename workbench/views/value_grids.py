@@ -53,11 +53,13 @@ class ValueGrid(NamedTuple):
 def brief(value: Any, width: int = FLOAT_WIDTH) -> str:
     """A float loses digits to fit the width. An integer never does, since it may be an index."""
     if isinstance(value, float):
+        if len(text := f"{value:.3g}") <= width and "e" not in text:
+            return text
         forms = [_EXPONENT.sub(r"e\1", f"{value:.{digits}g}") for digits in (3, 2, 1)]
         if 1000 <= abs(value) < 1e6:
             forms.insert(0, f"{value:.0f}")
         return next((text for text in forms if len(text) <= width), forms[-1])
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         parts = value.values() if isinstance(value, dict) else value
         text = "{" + ", ".join(brief(part, width) for part in parts) + "}"
     else:
@@ -66,15 +68,15 @@ def brief(value: Any, width: int = FLOAT_WIDTH) -> str:
 
 
 def is_unset(value: Any) -> bool:
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         return all(map(is_unset, value.values() if isinstance(value, dict) else value))
     return value is None
 
 
-def cell_of(value: Any, marks: str, width: int = FLOAT_WIDTH) -> GridCell:
+def cell_of(value: Any, marks: str, width: int = FLOAT_WIDTH, shade: int = 0) -> GridCell:
     if is_unset(value):
         return GridCell("?", f"{marks} {UNSET}".strip())
-    return GridCell(brief(value, width), marks)
+    return GridCell(brief(value, width), marks, shade)
 
 
 def gapped_labels(indices: Sequence[int], label: Callable[[int], str]) -> list[str]:
