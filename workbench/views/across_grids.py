@@ -20,6 +20,8 @@ from workbench.views.value_grids import (
     strips,
 )
 
+# So that a row of 32 threads fits a notebook.
+_TIGHT_WIDTH = 4
 _ROW_OF_THREADS, _MOST_PARTS, _SHADES = 16, 16, 5
 
 
@@ -80,7 +82,7 @@ def across_grid(
     shades = _shades(values)
     across, down, deep = shape.block
     is_table = threads == "block" and down * deep > 1
-    width = FLOAT_WIDTH - 1 if is_table and across > _ROW_OF_THREADS else FLOAT_WIDTH
+    width = _TIGHT_WIDTH if is_table and across > _ROW_OF_THREADS else FLOAT_WIDTH
 
     def cell(number: int) -> GridCell:
         marks = OWN if number == own else ""
