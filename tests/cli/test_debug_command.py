@@ -44,7 +44,7 @@ def test_it_opens_at_a_fault_and_another_thread_keeps_the_line(debug):
 def test_a_lines_turns_with_shared_memory(debug):
     _, text = debug("--launch 1 --block 1 --thread 2 --line 20 --across sum")
     assert "-> read taps[0] = 1, s[2] = 10\n| -> sum = 10\n> 8 20 |" in text
-    assert "s[128]: 120 not set, 64 of 128 cells shown\n0 to 7: 8 9 10 100r 12 13 14 15\n8 to 15: ? ?" in text  # fmt: skip
+    assert "s[128]: 120 not set, 64 of 128 cells shown\n0 to 7: 8 9 10 100(r) 12 13 14 15\n8 to 15: ? ?" in text  # fmt: skip
     assert "0 to 7: 98 109 1010* 220 142 153 164 95" in text
 
 

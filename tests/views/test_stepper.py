@@ -310,6 +310,21 @@ def test_what_cannot_be_stepped_says_why(displayed, capsys):
     assert "No kernel was launched" in capsys.readouterr().out
 
 
+@pytest.mark.filterwarnings("ignore:cupyx.jit.rawkernel is experimental")
+def test_a_kernel_in_python():
+    jit = pytest.importorskip("cupyx.jit")
+
+    @jit.rawkernel()
+    def halve(y):
+        i = jit.threadIdx.x
+        y[i] = i // 2
+
+    stepper = Stepper(wb.debug(wb.from_cupy(halve)[1, 8], zeros(8)))
+    stepper.thread.boxes[0].value, stepper.step.value = 5, stepper.step.max
+    assert ("", "wrote", "y[5] = 2") in facts(stepper, "accesses")
+    assert re.search(r"wb-here.*y\[i\] = i // 2</span>", stepper.line.value)
+
+
 def test_floats_are_shortened_and_integers_are_not():
     values = [0.46571, -0.046571, 1024.0, 1234567.0, -1.5e-20, float("nan"), 123456789, True]
     assert list(map(brief, values)) == ["0.466", "-0.047", "1024", "1.23e6", "-2e-20", "nan", "123456789", "true"]  # fmt: skip

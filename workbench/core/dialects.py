@@ -17,6 +17,7 @@ class Language:
 
     extents_of: Callable[[Place, str], tuple[int, ...]] = lambda place, kernel: ()
     unset_variable: Callable[[Location], UnsetVariable] = lambda location: UnsetVariable()
+    is_cpp: bool = True
     has_shaped_arguments: bool = False
     between_indices: str = "]["
     bounds_check: str = "if (i < n)"

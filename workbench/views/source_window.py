@@ -19,11 +19,11 @@ class ListedLine(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def listed_lines(source: SourceFile) -> list[ListedLine]:
+def listed_lines(source: SourceFile, is_cpp: bool) -> list[ListedLine]:
     """Without the blank lines at either end, such as the one that stands for a cell's magic."""
     text, lines, done = source.text, [ListedLine(1, [])], 0
     runs = []
-    for comment in lex(text).comments:
+    for comment in lex(text).comments if is_cpp else ():  # In Python, // divides.
         runs += [(text[done : comment.start], False), (comment.text, True)]
         done = comment.end
     for run, is_comment in [*runs, (text[done:], False)]:
@@ -43,8 +43,8 @@ class SourceWindow:
     def __init__(self) -> None:
         self._tops: dict[SourceFile, int] = {}
 
-    def around(self, source: SourceFile, line: int) -> list[ListedLine]:
-        lines = listed_lines(source)
+    def around(self, source: SourceFile, is_cpp: bool, line: int) -> list[ListedLine]:
+        lines = listed_lines(source, is_cpp)
         at, top = line - lines[0].number, self._tops.get(source)
         if top is None or not top <= at < top + MOST_LINES:
             top = at - MOST_LINES // 2

@@ -25,9 +25,9 @@ class _LineNeeds(NamedTuple):
     own_parts: list[str]
 
 
-def _needs_of(step: LineStep) -> _LineNeeds:
+def _needs_of(step: LineStep, is_cpp: bool) -> _LineNeeds:
     rows = (
-        min(MOST_LINES, len(listed_lines(step.source))),
+        min(MOST_LINES, len(listed_lines(step.source, is_cpp))),
         len(_access_rows(step.reads, step.writes)),
         sum(-(-len(spell(value)) // _VALUE_WIDTH) for value in step.variables.values()),
     )
@@ -51,12 +51,12 @@ class StepPanels:
     def follow(self, index: StepIndex) -> None:
         if not self._needs or index.steps.launch is not self._index.steps.launch:
             self._needs = {}
-        self._index = index
+        self._index, is_cpp = index, index.steps.launch.language.is_cpp
         # A line's first and last turns stand for it, in all threads. They are visited in order,
         # since going back and forth through a long recording is slow.
         samples = {(line, k): turns[k] for line, turns in index.turns.items() for k in (0, -1)}
         for sample in sorted(samples.keys() - self._needs.keys(), key=samples.__getitem__):
-            self._needs[sample] = _needs_of(index.steps[samples[sample]])
+            self._needs[sample] = _needs_of(index.steps[samples[sample]], is_cpp)
         needs = [self._needs[sample] for sample in samples]
         names = chain(*(one.own_parts for one in needs), *(one.parts for one in needs))
         self.parts = list(dict.fromkeys(names))
@@ -67,9 +67,10 @@ class StepPanels:
     def line(self, number: int, notice: str = "", is_stop: bool = False) -> str:
         """With `is_stop`, this is the step that the debugger was opened to show."""
         steps = self._index.steps
+        is_cpp = steps.launch.language.is_cpp
         step, turns = steps[number], self._index.turns_like(number)
-        changed, every = steps.changes(number), listed_lines(step.source)
-        lines = self._window.around(step.source, step.line)
+        changed, every = steps.changes(number), listed_lines(step.source, is_cpp)
+        lines = self._window.around(step.source, is_cpp, step.line)
         return render(
             "step_line",
             title=steps.title,

@@ -1,5 +1,6 @@
 """Finds a thread's steps by their line, and the step that matches another thread's."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -57,5 +58,5 @@ class StepIndex:
             for found in turns:
                 if ours[found].time == step.time:
                     return found
-        turn = other.turns_like(number).index(number)
+        turn = bisect_left(other.turns_like(number), number)
         return turns[turn] if turn < len(turns) else None

@@ -16,7 +16,7 @@ from workbench.views.step_places import StepIndex
 from workbench.views.value_grids import OWN, READ, WRITTEN, GridCell, ValueGrid
 
 _LEADING, _MOST_STEPS, _MOST_LISTED = 12, 40, 12
-_SIGNS = {READ: "r", WRITTEN: "w", OWN: "*"}
+_SIGNS = {READ: "r", WRITTEN: "w"}
 _INDENT = " " * 4
 
 
@@ -113,7 +113,7 @@ class Printout:
         yield from (_INDENT + row for row in rows or ["none"])
         windows.shows_all = self.shows_all_shared
         if grids := windows.grids(steps, number):
-            yield "\nShared memory after it (r: this step read it, w: wrote it, ?: not set):"
+            yield "\nShared memory after it (r: read by this step, w: written by it, ?: not set):"
             for grid in grids:
                 yield from _grid_rows(grid)
         elif self.shows_all_shared:
@@ -155,9 +155,9 @@ def _listed(steps: ThreadSteps, shown: Sequence[int], marked: int) -> Iterator[s
         yield from (f"{margin}-> {row}" for row in steps.effects(number))
 
 
-def _cell_text(cell: GridCell, width: int) -> str:
-    signs = "".join(sign for mark, sign in _SIGNS.items() if mark in cell.marks.split())
-    return f"{cell.text:>{width}}{signs:<2}"
+def _sign(cell: GridCell) -> str:
+    letters = "".join(sign for mark, sign in _SIGNS.items() if mark in cell.marks.split())
+    return f"({letters})" if letters else "*" if cell.marks.startswith(OWN) else ""
 
 
 def _grid_rows(grid: ValueGrid) -> Iterator[str]:
@@ -171,6 +171,7 @@ def _grid_rows(grid: ValueGrid) -> Iterator[str]:
         else:
             rows += [(piece.corner, list(map(GridCell, piece.columns))), *piece.rows]
     side, width = max(len(label) for label, _ in rows), grid.width
+    room = max(len(_sign(cell)) for _, cells in rows for cell in cells)
     for label, cells in rows:
-        text = " ".join(_cell_text(cell, width) for cell in cells)
+        text = " ".join(f"{cell.text:>{width}}{_sign(cell):<{room}}" for cell in cells)
         yield f"{_INDENT}{label:>{side}}  {text}".rstrip()

@@ -88,6 +88,7 @@ _CPP_WORDS = re.compile(
     r"|unsigned|using|void|volatile)\b"
 )
 CUPY = Language(
+    is_cpp=False,
     has_shaped_arguments=True,
     between_indices=", ",
     bounds_check="if i < n:",
