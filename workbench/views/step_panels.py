@@ -43,6 +43,8 @@ class StepPanels:
     `parts` names what can be shown across threads.
     """
 
+    _index: StepIndex
+
     def __init__(self) -> None:
         self.shared = SharedWindows()
         self._window = SourceWindow()
