@@ -21,6 +21,7 @@ class Language:
     unset_variable: Callable[[Location], UnsetVariable] = lambda location: UnsetVariable()
     outline_at: Callable[[SourceFile, int], Outline | None] = lambda source, line: None
     marked_lines: Callable[[SourceFile], Collection[int]] = lambda source: ()
+    is_cpp: bool = True
     has_shaped_arguments: bool = False
     comment: str = "//"
     and_and_or: str = "`&&` and `||`"

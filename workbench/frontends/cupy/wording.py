@@ -92,6 +92,7 @@ _CPP_WORDS = re.compile(
 CUPY = Language(
     outline_at=python_outline_at,
     marked_lines=marked_lines,
+    is_cpp=False,
     has_shaped_arguments=True,
     comment="#",
     and_and_or="`and` and `or`",
