@@ -63,7 +63,9 @@ def test_explain_sees_a_copy_between_launches(debug):
     assert "computed from:\nx[11]\ntaps[0] and taps[1]\n" in text
     assert "> 10 21 | y[i] = sum;" in text
     assert "visits is 16." in debug("--explain visits")[1]
-    assert debug("--explain taps[1]")[1].endswith("taps[1] is 10. No kernel wrote it.\n")
+    assert debug("--explain taps[1]")[1].endswith(
+        "taps[1] is 10. No kernel wrote it: it is as the host, or a copy, left it.\n"
+    )
 
 
 @pytest.mark.parametrize(

@@ -120,8 +120,8 @@ def test_an_element_that_no_kernel_wrote_says_so(square):
     run = wb.debug(square[1, 4], torch.ones(6), torch.zeros(6), 6)
     found = run.explain("y", 5)
     assert (found.line, found.block, found.thread, found.inputs) == (None, None, None, {})
-    assert repr(found) == "y[5] is 0. No kernel wrote it."
-    with pytest.raises(UsageError, match="There are x and y"):
+    assert repr(found) == "y[5] is 0. No kernel wrote it: it is as the host, or a copy, left it."
+    with pytest.raises(UsageError, match="The kernels have x and y"):
         run.explain("n", 0)
     for index in (6, -1, (0, 0), 0.5):
         with pytest.raises(UsageError, match="y has 6 elements"):

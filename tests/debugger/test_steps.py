@@ -160,6 +160,29 @@ def test_shared_memory_is_that_of_the_moment(tree):
     assert steps[-1].shared["s"][0][0] == x.sum()
 
 
+def test_shared_scalars_structs_and_unset_cells_are_shown_as_declared():
+    source = """struct Best { float value; int at; };
+    __global__ void k(float* y) {
+        __shared__ int flag;
+        __shared__ Best best[2];
+        __shared__ float2 pairs[3];
+        Best own = {0.5f, 3};
+        flag = 1; best[1] = own; pairs[1].y = 2;
+        y[0] = pairs[2].x * flag;
+    }"""
+    run = wb.debug(wb.compile(source).k[1, 1], torch.zeros(1))
+    *_, filling, reading = run.thread()
+    assert reading.shared == {
+        "flag": 1,
+        "best": [{"value": None, "at": None}, {"value": 0.5, "at": 3}],
+        "pairs": [[None, None], [None, 2], [None, None]],
+    }
+    assert {repr(found) for found in filling.writes} == {
+        *("flag = 1", "best[1].value = 0.5", "best[1].at = 3", "pairs[1][1] = 2")
+    }
+    assert repr(reading.reads[0]) == "pairs[2][0] = not set"
+
+
 def test_a_variable_is_seen_across_a_warp_or_a_block(tree):
     step = on_line(tree.thread(0, 40), 5)[0]
     assert step.across("t") == list(range(32, 64))

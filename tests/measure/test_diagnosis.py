@@ -245,13 +245,10 @@ def test_a_wrong_index_is_found_when_the_whole_row_is_used_anyway(old, new, line
     assert result._diagnosis.line == line
 
 
-def test_a_reference_with_no_gradient_is_nudged(device):
+def test_a_reference_with_no_gradient_is_nudged():
     kernel = row_kernel("y[i] = x[i] + x[(i + 2) % n];", "const int* x, int* y")
     result = check_row(kernel, lambda x: x + x.roll(-1), lambda n: (torch.arange(n).int() ** 2,))
-    # On a GPU, an integer is not nudged, since it may be an index.
-    assert ("should depend on x[1], but line 3 read x[2] instead" in told(result)) == (
-        device == "cpu"
-    )
+    assert "depend on x[1], but" in told(result)
     assert "indices look right" not in told(result)
 
 

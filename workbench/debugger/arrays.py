@@ -1,6 +1,7 @@
 """Memory by the learner's names for it, and as banks of bytes that outlast one launch."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,14 @@ import numpy as np
 from workbench.backends.interpreter.memory import AccessSite, Region
 from workbench.backends.interpreter.values import Value
 from workbench.core.buffers import Buffer, Reference, buffers_in, joined
-from workbench.core.datatypes import SCALAR_OF_DTYPE, CType, Opaque, element_and_shape
+from workbench.core.datatypes import (
+    SCALAR_OF_DTYPE,
+    CType,
+    Opaque,
+    Pointer,
+    Struct,
+    element_and_shape,
+)
 from workbench.cpp.arrays import shared_layout
 from workbench.debugger.launches import KeptLaunch
 from workbench.ptx.mangling import enclosing_function
@@ -138,11 +146,25 @@ def shared_array(launch: KeptLaunch, region: Region, bank: Bank, site: AccessSit
         kernel=launch.name,
         macros=code.macros,
     )
-    element = declared or SCALAR_OF_DTYPE[site.dtype.name.removeprefix("u")]
+    texts = "\n".join(source.text for source in code.sources.values())
+    known = declared or _struct_of(launch, region.name, texts)
+    element = known or SCALAR_OF_DTYPE[site.dtype.name.removeprefix("u")]
     extents = language.extents_of(region.place(0, site.word, site.word), launch.name)
     length = region.size // element.size
-    if math.prod(extents) != length or not extents:
-        extents = () if length == 1 else (length,)
-    return NamedArray(
-        region.name, bank, 0, element, extents, language.between_indices, not declared
-    )
+    if extents and length > math.prod(extents) and not length % math.prod(extents):
+        extents = (*extents, length // math.prod(extents))
+    elif math.prod(extents) != length or length == 1:
+        is_array = length > 1 or re.search(rf"\b{re.escape(region.name)}\s*\[", texts)
+        extents = (length,) if is_array else ()
+    return NamedArray(region.name, bank, 0, element, extents, language.between_indices, not known)
+
+
+def _struct_of(launch: KeptLaunch, name: str, texts: str) -> Struct | None:
+    """DWARF leaves shared variables out, but may have their type from another variable."""
+    functions = (found for inlined in launch.build.functions.values() for found in inlined)
+    types = (variable.type for function in functions for variable in function.variables)
+    for ctype in (found.target if isinstance(found, Pointer) else found for found in types):
+        declaration = rf"__shared__\s+{re.escape(ctype.name)}\s+{re.escape(name)}\b"
+        if isinstance(ctype, Struct) and re.search(declaration, texts):
+            return ctype
+    return None

@@ -10,7 +10,7 @@ from workbench.backends.interpreter.paging import lazy_zeros
 from workbench.backends.interpreter.values import Value
 from workbench.core.datatypes import Array
 from workbench.debugger.arrays import Bank, NamedArray
-from workbench.debugger.recording import CallFrame, Executed, Log
+from workbench.debugger.recording import CallFrame, Executed, Log, Transfer
 from workbench.debugger.values import OPTIMISED_AWAY, decode
 from workbench.ptx.scopes import DebugVariable, SourceFunction
 
@@ -169,6 +169,13 @@ class BlockState:
         elif size <= _REGISTER_BYTES and (history := self._histories.get((frame, variable))):
             data, is_set = (found[_REGISTER_BYTES * thread :] for found in history.at(time))
         return decode(variable.type, data, is_set, self.log.regions)
+
+    def were_set(self, transfer: Transfer, row: int, time: int) -> Value:
+        """For each byte that one lane touched. A tensor's count as set."""
+        if transfer.bank.space not in ("shared", "local"):
+            return np.True_
+        _, is_set = self._history(transfer.bank, transfer.bank.size).at(time)
+        return is_set[transfer.places[row] :][: transfer.size]
 
     @property
     def shared_arrays(self) -> list[NamedArray]:

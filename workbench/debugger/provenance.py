@@ -16,6 +16,7 @@ from workbench.debugger.steps import LineStep
 from workbench.debugger.values import spell
 
 _MOST_LISTED = 5
+_UNWRITTEN = "No kernel wrote it: it is as the host, or a copy, left it."
 TOO_LONG = "some of the work behind it was too long to record. Try a smaller input."
 COARSE = (
     "values that share a register or a matrix operation are followed together, so some of these "
@@ -51,7 +52,7 @@ class Lineage:
 
     def __repr__(self) -> str:
         state = f"{self.label} is {spell(self.value)}."
-        rows = [state if self.notes or self.kernel else f"{state} No kernel wrote it."]
+        rows = [state if self.notes or self.kernel else f"{state} {_UNWRITTEN}"]
         if self.step and self.block and self.thread:
             where = place(self.step.source.name, self.step.line)
             writer = f"Thread {coordinates(self.thread)} of block {coordinates(self.block)}"

@@ -211,7 +211,8 @@ class Logger(Observer):
         self._transfers.append((region, transfer))
 
     def on_shuffle(self, group: Group, sources: Value) -> None:
-        self._choice = self._cohort.warps(group.lanes) + sources
+        # A lane past the end of a partial warp gives an undefined value, which is its own finding.
+        self._choice = np.minimum(self._cohort.warps(group.lanes) + sources, self._cohort.size - 1)
         self.log.has_gaps |= group.guests is not None
 
     def on_attempt(self, group: Group, instruction: Instruction) -> None:

@@ -133,7 +133,7 @@ class Debugger:
             for array in self.memory.arrays[found]
         }
         if not isinstance(parameter, str) or parameter not in named:
-            known = f"There {'are' if named else 'is'} {listing(named) or 'none'}."
+            known = f"The kernels have {listing(named) or 'none'}."
             raise UsageError(
                 f"No kernel has a tensor called {parameter}. "
                 + did_you_mean(str(parameter), named, known)

@@ -137,25 +137,30 @@ class LineStep:
             for transfer in state.log.events[time].transfers:
                 if (array := transfer.array) and (transfer.kind != "load") == is_write:
                     for row in np.flatnonzero(transfer.lanes == state.first + self._thread):
-                        for access in _elements(array, transfer.places[row], transfer.data[row]):
+                        touched = transfer.data[row], state.were_set(transfer, int(row), time)
+                        for access in _elements(array, transfer.places[row], *touched):
                             yield time, array, access
 
     def __repr__(self) -> str:
         return f"line {self.line}: {self.text.strip()}"
 
 
-def _elements(array: NamedArray, place: int, data: Any) -> Iterator[ElementAccess]:
+def _elements(array: NamedArray, place: int, data: Any, were_set: Any) -> Iterator[ElementAccess]:
     """An access to part of an element, such as a member of a struct, leaves the rest unset."""
     size = array.element.size
     first, last = map(int, array.indices(np.array([place, place + len(data) - 1])))
     lead = ((place % array.bank.stride if array.bank.stride else place) - array.offset) % size
     whole, is_set = (np.zeros((last + 1 - first) * size, dtype) for dtype in (np.uint8, bool))
-    whole[lead : lead + len(data)], is_set[lead : lead + len(data)] = data, True
+    whole[lead : lead + len(data)], is_set[lead : lead + len(data)] = data, were_set
     for at, index in enumerate(range(first, last + 1)):
         value = decode(array.element, whole[at * size :], is_set[at * size :])
         if isinstance(value, dict):
             value = {name: part for name, part in value.items() if part is not None}
-        yield ElementAccess(array.name, index, value, array.label(index))
+        label = array.label(index)
+        if isinstance(value, dict) and len(value) == 1:
+            ((member, value),) = value.items()
+            label = f"{label}.{member}"
+        yield ElementAccess(array.name, index, value, label)
 
 
 def steps_of(state: BlockState, thread: int) -> list[LineStep]:

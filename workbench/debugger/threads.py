@@ -54,7 +54,7 @@ class ThreadSteps(Sequence[LineStep]):
     def step_of(self, finding: Finding) -> int:
         """The step at which this thread met a bug."""
         on_line = [k for k, step in enumerate(self.steps) if step.line == finding.line]
-        if not on_line or not self.steps[-1].is_finished:
+        if not on_line or not (self.is_cut or self.steps[-1].is_finished):
             return max(0, len(self.steps) - 1)
         sides = [side.place for side in finding.accesses if side.thread == self.number]
         for number in on_line:

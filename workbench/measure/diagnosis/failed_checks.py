@@ -11,6 +11,7 @@ from workbench.debugger.session import Debugger
 from workbench.measure import trials
 from workbench.measure.diagnosis.diagnosis import Diagnosis, diagnose
 from workbench.measure.diagnosis.evidence import GivenInput, WrongRun, judged_output
+from workbench.measure.line_limit import line_limited
 from workbench.measure.oracle import as_tensor
 from workbench.measure.reruns import rerunning
 from workbench.measure.trials import Function, StepSnapshot, TrialCase, run_steps
@@ -43,7 +44,7 @@ def diagnose_step(mine: Function, judge: Judge, step: int) -> Diagnosis | None:
         debugger, [GivenInput(*found) for found in named], outputs.pop(index), [*outputs.values()]
     )
     if step == 0:
-        functions = (judge.oracle.reference, mine)
+        functions = map(line_limited, (judge.oracle.reference, mine))
         theirs, ours = (partial(_output, f, case, index, recorder.launches) for f in functions)
         run = replace(run, reference=theirs, mine=ours)
     return diagnose(run)

@@ -43,9 +43,9 @@ class Inquiry:
         if self.traced.writer and not self.traced.is_partial:
             if self.run.reference and self.run.mine and not self._has_hidden_inputs():
                 values = [found.values for found in self.run.inputs]
-                theirs, mine = (
-                    Dependence(f, values, self.index) for f in (self.run.reference, self.run.mine)
-                )
+                # On a GPU, a nudge out of an operator's range would break the context.
+                theirs = Dependence(self.run.reference, [t.cpu() for t in values], self.index)
+                mine = Dependence(self.run.mine, values, self.index)
                 if theirs.gives(self.run.failing.right):
                     self._compare_inputs(facts, (theirs, mine))
             if not facts.strays:
