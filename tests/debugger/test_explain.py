@@ -71,6 +71,14 @@ def test_atomics_gather_the_inputs_of_every_block():
     assert run.explain("total", 0).inputs == {"x": list(range(1000)), "total": [0]}
 
 
+def test_atomics_on_one_place_are_followed_in_their_order():
+    body = "y[2 + t] = atomicAdd(y, x[t]);\n atomicExch(y + 1, x[t]);"
+    run = wb.debug(kernel(body)[1, 4], torch.rand(4), torch.zeros(6))
+    assert run.explain("y", 2).inputs == {"y": [0]}
+    assert run.explain("y", 4).inputs == {"y": [0], "x": [0, 1]}
+    assert run.explain("y", 1).inputs == {"x": [3]}
+
+
 PAIRS = """__global__ void pairs(const float* in, float* out) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     out[i] = in[2 * i] + in[2 * i + 1];

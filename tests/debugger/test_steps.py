@@ -107,6 +107,28 @@ def test_a_branch_that_is_not_taken_leaves_its_variable_alone(language):
     assert on_line(language.thread(0, 2), 21)[0].variables["choice"] == 7
 
 
+def test_an_early_return_skips_the_last_one():
+    source = """__device__ float twice(float v) {
+        if (v < 0) return 0;
+        return v * 2;
+    }
+    __global__ void k(float* x) {
+        x[threadIdx.x] = twice(x[threadIdx.x]);
+    }"""
+    run = wb.debug(wb.compile(source).k[1, 2], torch.tensor([-1.0, 1]))
+    assert [[step.line for step in run.thread(0, t)] for t in (0, 1)] == [[6, 2, 6], [6, 2, 3, 6]]
+
+
+def test_a_pointer_is_shown_in_the_elements_of_its_array():
+    source = """__global__ void k(float* y) {
+        __shared__ float s[8];
+        double* wide = (double*)(s + 4);
+        y[0] = *wide = 1;
+    }"""
+    step = wb.debug(wb.compile(source).k[1, 1], torch.zeros(1)).thread()[-1]
+    assert step.variables["wide"] == "&s[4]"
+
+
 def test_device_functions_have_their_own_variables(language):
     steps = language.thread(0, 0)
     returning = on_line(steps, 5)[1]

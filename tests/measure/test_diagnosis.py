@@ -175,6 +175,43 @@ def test_a_right_value_in_the_wrong_place_blames_the_store():
     assert opens_at(result)[1].line == 8
 
 
+def test_a_value_that_was_read_and_then_lost_does_not_blame_the_read():
+    result = check_matmul("sum += a", "sum = a")
+    assert "a[0, 0] did get to line 7, and into sum. But line 7 then overwrote that" in told(result)
+    assert "read only" not in result.message
+
+
+def test_adding_to_an_empty_tensor_is_not_put_down_to_arithmetic():
+    text = told(check_matmul("col] = sum", "col] += sum"))
+    assert "line 8 reads c[0, 0] before anything has set that. Make it with torch.zeros" in text
+
+
+def test_a_guess_from_the_pattern_gives_way_to_the_trace():
+    result = check_matmul("= sum;", "= row < 2 && col < 3 ? sum : 2 * sum + row;")
+    assert "outside the first 2 x 3 are wrong." in result.message
+    assert "row's length" not in result.message
+
+
+def test_swapped_arguments_and_the_wrong_buffer_are_named():
+    kernel = row_kernel("y[i] = a[i] - b[i];", "const float* a, const float* b, float* y")
+
+    def swapped(a, b):
+        kernel[1, len(a)](b, a, y := torch.empty_like(a), len(a))
+        return y
+
+    def stale(a, b):
+        kernel[1, len(a)](a, b, once := torch.empty_like(a), len(a))
+        kernel[1, len(a)](once, b, torch.empty_like(a), len(a))
+        return once
+
+    def inputs(n):
+        return torch.randn(n), torch.randn(n)
+
+    assert "got a as its b and b as its a" in told(wb.check(swapped, torch.sub, inputs, sizes=[9]))
+    result = wb.check(stale, lambda a, b: a - b - b, inputs, sizes=[9])
+    assert "left the right values in another tensor: the one that it got as y" in told(result)
+
+
 def test_an_axis_that_the_launch_lacks_is_named():
     text = told(check_matmul(block=64, grid=2))
     assert "No thread has row = 1" in text

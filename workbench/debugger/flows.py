@@ -1,6 +1,7 @@
 """Where an executed instruction took its values from, and where it put them."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from workbench.backends.interpreter.values import Lanes, Value
 from workbench.debugger.recording import Executed, Transfer
 from workbench.ptx.isa import effects, results, sources
 from workbench.ptx.program import Address, Operand, items, names_in
+
+_MOST_TURNS = 8
 
 
 class Holding(NamedTuple):
@@ -59,7 +62,9 @@ def _addresses(event: Executed, lanes: Lanes) -> list[Holding]:
 def flows_of(event: Executed) -> list[Flow]:
     instruction, lanes = event.instruction, event.lanes
     opcode, operands = instruction.opcode, instruction.operands
-    if opcode in ("ld", "ldu", "st", "atom", "red"):
+    if opcode in ("atom", "red"):
+        return [flow for transfer in event.transfers for flow in _in_turns(event, transfer)]
+    if opcode in ("ld", "ldu", "st"):
         return [flow for transfer in event.transfers for flow in _words(event, transfer)]
     if opcode == "shfl":
         value, lane = (
@@ -101,11 +106,31 @@ def _words(event: Executed, transfer: Transfer) -> Iterable[Flow]:
     for word in range(transfer.size // transfer.word):
         cells = transfer.places[:, None] + (word * transfer.word + np.arange(transfer.word))
         memory = _memory(transfer, cells)
-        if transfer.kind != "load":
-            read = registers(event, names_in(found[word] for found in stored), lanes)
-            yield Flow(lanes, memory, read, steering, transfer.kind == "atomic", is_coarse)
         for to in registers(event, names_in(found[word] for found in loaded), lanes):
             yield Flow(lanes, to, [memory], steering, is_coarse=is_coarse)
+        if transfer.kind != "load":
+            read = registers(event, names_in(found[word] for found in stored), lanes)
+            adds = transfer.kind == "atomic" and "exch" not in event.instruction.modifiers
+            yield Flow(lanes, memory, read, steering, adds, is_coarse)
+
+
+def _in_turns(event: Executed, transfer: Transfer) -> Iterable[Flow]:
+    """Lanes that update one place do so in order. A crowd all see each other's updates."""
+    order = np.argsort(transfer.places, kind="stable")
+    places, turns = transfer.places[order], np.empty(len(order), int)
+    turns[order] = np.arange(len(order)) - np.searchsorted(places, places)
+    if turns.max() >= _MOST_TURNS:
+        flows = list(_words(event, transfer))
+        updates = [flow for flow in flows if flow.target.transfer]
+        return [*updates, *(f._replace(is_coarse=True) for f in flows if not f.target.transfer)]
+    parts = (turns == turn for turn in range(turns.max() + 1))
+    return [
+        flow
+        for part in parts
+        for flow in _words(
+            event, replace(transfer, lanes=transfer.lanes[part], places=transfer.places[part])
+        )
+    ]
 
 
 def _copy(event: Executed) -> Flow | None:

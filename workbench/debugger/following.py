@@ -11,6 +11,7 @@ from workbench.backends.interpreter.paging import lazy_zeros
 from workbench.backends.interpreter.values import Value
 from workbench.core.sources import Location
 from workbench.debugger.arrays import Bank, NamedArray
+from workbench.debugger.discarding import DiscardWatch
 from workbench.debugger.flows import Flow, Holding, flows_of, registers
 from workbench.debugger.recording import Executed, Log
 from workbench.debugger.slicing import Slice, SliceEvent
@@ -41,6 +42,8 @@ class Miss(NamedTuple):
     reads: list[SliceEvent]
     arrival: Arrival | None = None
     lane: int = 0
+    # Another line that read the same shared array beforehand, and so might have moved the value.
+    earlier: Location | None = None
 
 
 class DeadEnd(NamedTuple):
@@ -55,8 +58,8 @@ class Journey:
     """`miss` is the slice's first chance at the elements in the last place that they got to.
 
     `carriers` are the slice's reads and shuffles that did pass them on, and `stores` the first
-    that put them in each tensor. They `steer` if a branch or an address depended on them.
-    With `through`, only the reads of them on that line count.
+    that put them in each tensor. A thread may `discard` them. They `steer` if a branch or an
+    address depended on them. With `through`, only the reads of them on that line count.
     """
 
     def __init__(
@@ -76,6 +79,8 @@ class Journey:
         self._taints: dict[Hashable, Value] = {bank: lazy_zeros(bank.size, _FLAGS)}
         self._taints[bank][places] = True
         self._arrivals: dict[tuple[Bank, int], Arrival] = {}
+        self._discards = DiscardWatch(traced)
+        self._last_reads: dict[Bank, dict[Location | None, None]] = defaultdict(dict)
         in_slice: dict[Executed, list[SliceEvent]] = defaultdict(list)
         for found in traced.events:
             if found.is_exchange:
@@ -88,6 +93,12 @@ class Journey:
                     self._look(time, read)
                 for flow in flows_of(event):
                     self._pass_on(time, event, flow)
+            if self._discards.discard:
+                self._discards.note_assignments(event, self._held)
+            for transfer in event.transfers:
+                if transfer.kind != "store" and transfer.bank.space == "shared":
+                    self._last_reads[transfer.bank][event.location] = None
+        self.discard = self._discards.discard
 
     def _note_branch(self, event: Executed) -> None:
         assert event.instruction.predicate is not None
@@ -117,7 +128,9 @@ class Journey:
             if source.store is not self._start or self._through in (None, event.location):
                 is_tainted |= self._held(source)
         self.steer |= any(self._held(found).any() for found in flow.steering)
-        if not (target.store in self._taints or is_tainted.any()):
+        if is_tainted.any():
+            self._discards.note_flow(event, flow, is_tainted)
+        elif target.store not in self._taints:
             return
         if target.store not in self._taints:
             self._taints[target.store] = lazy_zeros(target.size, _FLAGS)
@@ -146,7 +159,10 @@ class Journey:
                 )
             for copy in np.unique(bank.copies(read.places)).tolist():
                 if (arrival := self._arrivals.get((bank, copy))) and taint[arrival.place]:
-                    misses.append(Miss(arrival.time, [read], arrival))
+                    others = [at for at in self._last_reads[bank] if at != event.location]
+                    misses.append(
+                        Miss(arrival.time, [read], arrival, earlier=next(reversed(others), None))
+                    )
         else:
             offered = registers(event, names_in(event.instruction.operands[1:2]), event.lanes)
             holders = event.lanes[self._held(offered[0])] if offered else event.lanes[:0]

@@ -49,16 +49,13 @@ class History:
         return places[:, None] + np.arange(_REGISTER_BYTES if rows is None else rows.shape[1])
 
 
-class _Assignments:
-    """What happens to a function's variables at each of its instructions."""
+class _Losses:
+    """Where a function's variables lose their values."""
 
     def __init__(self, functions: list[SourceFunction]) -> None:
-        self.made: dict[int, list[tuple[DebugVariable, str]]] = defaultdict(list)
         self.forgotten: dict[int, list[DebugVariable]] = defaultdict(list)
         self.dropped: dict[int, list[DebugVariable]] = defaultdict(list)
         for variable in (found for function in functions for found in function.variables):
-            for position, register in dict.fromkeys(variable.assignments):
-                self.made[position].append((variable, register))
             for position in variable.drops:
                 self.dropped[position].append(variable)
             # A loop's body starts each turn with its variables unset.
@@ -76,7 +73,7 @@ class BlockState:
         self.first = int(log.events[0].lanes[0]) if log.events else 0
         self._histories: dict[Hashable, History] = {}
         self._registers: dict[tuple[CallFrame, str], tuple[Value, Value]] = {}
-        self._tables = {name: _Assignments(found) for name, found in self._build.functions.items()}
+        self._tables = {name: _Losses(found) for name, found in self._build.functions.items()}
         self._shared: dict[Bank, NamedArray] = {}
         for time, event in enumerate(log.events):
             if not event.is_attempt:
@@ -98,10 +95,8 @@ class BlockState:
         if not (table := self._tables.get(event.frame.function.name)):
             return
         position, size = self._build.positions[event.instruction], _REGISTER_BYTES * self.width
-        if not (
-            event.values
-            or any(position in at for at in (table.made, table.forgotten, table.dropped))
-        ):
+        made = self._build.assignments.get(event.instruction, ())
+        if not (event.values or made or position in table.forgotten or position in table.dropped):
             return
         frame, threads = event.frame, event.lanes - self.first
         for name, values in (event.values or {}).items():
@@ -111,7 +106,7 @@ class BlockState:
             self._history((frame, variable), size).add(time, _REGISTER_BYTES * threads, None)
         for variable in table.dropped.get(position, ()):
             self._note_drop(frame, variable, time, threads, True)
-        for variable, name in table.made.get(position, ()):
+        for variable, name in made:
             if variable.drops and variable not in table.dropped.get(position, ()):
                 self._note_drop(frame, variable, time, threads, False)
             held, is_set = self._register(frame, name)

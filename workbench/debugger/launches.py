@@ -1,6 +1,7 @@
 """A launch that has been kept with its memory, and running it again."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -26,7 +27,7 @@ from workbench.ptx.isa import is_fence, memory_uses, results, sources
 from workbench.ptx.mangling import stable_symbol
 from workbench.ptx.own_lines import own_lines
 from workbench.ptx.program import Instruction
-from workbench.ptx.scopes import SourceFunction, source_functions
+from workbench.ptx.scopes import DebugVariable, SourceFunction, source_functions
 from workbench.ptx.thread_indices import ThreadIndex, thread_indices
 
 
@@ -44,6 +45,17 @@ class DebugBuild:
         for name, functions in found.items():
             correct(functions[0], self._program.functions[name], self._sources)
         return found
+
+    @cached_property
+    def assignments(self) -> dict[Instruction, list[tuple[DebugVariable, str]]]:
+        """The variables that take a register's value after each instruction."""
+        found = defaultdict(list)
+        for name, functions in self.functions.items():
+            instructions = self._program.functions[name].instructions
+            for variable in (one for function in functions for one in function.variables):
+                for position, register in dict.fromkeys(variable.assignments):
+                    found[instructions[position]].append((variable, register))
+        return dict(found)
 
     @cached_property
     def own_lines(self) -> dict[Instruction, Location]:

@@ -19,8 +19,8 @@ _MOST_LISTED = 5
 _UNWRITTEN = "No kernel wrote it: it is as the host, or a copy, left it."
 TOO_LONG = "some of the work behind it was too long to record. Try a smaller input."
 COARSE = (
-    "values that share a register or a matrix operation are followed together, so some of these "
-    "may have gone only into its neighbours."
+    "values that share a register, a matrix operation or a crowded atomic are followed together, "
+    "so some of these may have gone only into its neighbours."
 )
 
 

@@ -141,13 +141,13 @@ class Log:
     """With `is_cut`, the events stop short of the launch's end.
 
     With `has_gaps`, lanes shuffled with others in another branch, which events cannot express.
-    `regions` are what the addresses of this run pointed to. A log of a whole launch has the values
-    of its `thread_indices`, with -1 for a thread that never set one.
+    `regions` are what the addresses of this run pointed to, with their elements' sizes if known.
+    A log of a whole launch has the values of its `thread_indices`, with -1 where unset.
     """
 
     launch: KeptLaunch
     events: list[Executed] = field(default_factory=list)
-    regions: list[Region] = field(default_factory=list)
+    regions: dict[Region, int] = field(default_factory=dict)
     thread_indices: dict[ThreadIndex, Value] = field(default_factory=dict)
     nbytes: int = 0
     is_cut: bool = False
@@ -189,7 +189,9 @@ class Logger(Observer):
         self._frames: dict[int, tuple[Frame, CallFrame]] = {}
 
     def on_batch_end(self, batch: Batch) -> None:
-        self.log.regions = list(self._session.memory.regions.values())
+        for region in self._session.memory.regions.values():
+            array = self._lasting.get(region) or self._cohort.arrays.get(self._cohort.bank(region))
+            self.log.regions[region] = array.element.size if array else region.element_size
 
     def on_access(self, access: Access) -> None:
         region, site, cohort, lanes = access.region, access.site, self._cohort, access.lanes

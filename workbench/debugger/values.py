@@ -1,6 +1,7 @@
 """Bytes as Python values of a C type, and those as short text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,9 @@ def numbers(scalar: Scalar, data: Value) -> Value:
     return data != 0 if scalar.dtype == "bool" else data.view(scalar.dtype)
 
 
-def decode(ctype: CType, data: Value, is_set: Value, regions: Sequence[Region] = ()) -> Any:
+def decode(
+    ctype: CType, data: Value, is_set: Value, regions: Mapping[Region, int] = MappingProxyType({})
+) -> Any:
     """Arrays are nested lists, structs are dicts, and what has not been set is None."""
     data, is_set = data[: ctype.size], is_set[: ctype.size]
     element, shape = element_and_shape(ctype)
@@ -46,20 +49,20 @@ def decode(ctype: CType, data: Value, is_set: Value, regions: Sequence[Region] =
             )
             for member in ctype.fields
         }
-    if not is_set.all():
+    if not (is_set.all() if isinstance(ctype, Pointer) else is_set.any()):
         return None
     if isinstance(ctype, Pointer):
         return _pointed_to(int(data.view(np.uint64)[0]), ctype, regions)
     return data.tobytes()
 
 
-def _pointed_to(address: int, pointer: Pointer, regions: Sequence[Region]) -> Pointee:
+def _pointed_to(address: int, pointer: Pointer, regions: Mapping[Region, int]) -> Pointee:
     region = next((r for r in regions if window_of(r.start) == window_of(address)), None)
     if region is None or region.is_heap:
         return Pointee(hex(address) if address else "nullptr")
     if region.name == LOCAL_FRAME:
         return Pointee("a local variable")
-    offset, size = address - region.start, region.element_size or pointer.target.size or 1
+    offset, size = address - region.start, regions[region] or pointer.target.size or 1
     if offset % size:
         return Pointee(f"(char*){region.name} + {offset}")
     is_whole = region.space != "global" and region.size == size and not offset

@@ -111,12 +111,13 @@ def _judge(exercise: Exercise, source: SourceFile, seed: int) -> tuple[Verdict, 
     shown = max(failing, key=lambda run: run.clarity, default=counted or runs[-1])
     if failing:
         shown = _with_enough_to_draw(shown, failing)
+        diagnosis = _diagnosis(answer, shown)
+        if diagnosis and diagnosis.facts.is_conclusive and shown.problem:
+            shown.problem = shown.problem.without_guess()
         verdict = _failure(exercise, shown, is_wrong=any(run.is_wrong for run in runs))
-        is_traced = verdict.mismatch and not verdict.mismatch.is_explained
-        if is_traced and (diagnosis := _diagnosis(answer, shown.case)):
-            verdict = replace(
-                verdict, message=f"{verdict.message}\n{diagnosis.text}", diagnosis=diagnosis
-            )
+        if diagnosis:
+            message = f"{verdict.message}\n{diagnosis.text}"
+            verdict = replace(verdict, message=message, diagnosis=diagnosis)
     else:
         verdict = _judge_technique(exercise, shown)
     warnings = one_for_each_bug(run.findings("warning") for run in runs)[:_MOST_FINDINGS]
@@ -279,7 +280,10 @@ def _debugged(answer: Answer, case: Case) -> tuple[Debugger, dict[str, Any]]:
     return Debugger(keeper.launches, arguments), arguments
 
 
-def _diagnosis(answer: Answer, case: Case) -> Diagnosis | None:
+def _diagnosis(answer: Answer, failed: _Run) -> Diagnosis | None:
+    case, mismatch = failed.case, failed.problem.mismatch if failed.problem else None
+    if failed.bugs or not mismatch or mismatch.is_explained:
+        return None
     debugger, arguments = _debugged(answer, case)
     run = case.wrong_run(arguments, debugger, partial(_launch, answer, case, Analyses()))
     return diagnose(run) if run else None

@@ -325,6 +325,8 @@ class _Check:
         failures = self._failures
         smallest, largest = min(failures), max(failures)
         first, last = failures[smallest], failures[largest]
+        if diagnosis and diagnosis.facts.is_conclusive:
+            first, last = first.without_guess(), last.without_guess()
         parts = [str(first)]
         # A finding needs no second example, but a larger size shows a pattern of wrong values.
         if largest > smallest and not first.findings and last.summary != first.summary:

@@ -51,8 +51,10 @@ def pattern(
     before: torch.Tensor | None,
     is_exact: bool,
     known_cause: str,
-) -> str:
+) -> tuple[str, str]:
     """One sentence, such as "only the last 232 were never written: is the grid rounded down?".
+
+    It is given twice: the second has no guess that rests only on where the wrong elements are.
 
     `before` is what the result held beforehand, if it is updated in place. With `is_exact`, the
     tolerance allows no rounding at all. A `known_cause` takes the place of any guess.
@@ -73,11 +75,11 @@ def pattern(
     # A zero may be what the tensor started with, unless it is known to have held something else.
     was_zero = before is None or not flat(before).cpu()[positions].any()
     is_untouched = state in (_UNWRITTEN, "unchanged") or (state == "zero" and was_zero)
-    where, cause = _where(name, wrong, actual.shape, launch, is_untouched)
+    where, guess = _where(name, wrong, actual.shape, launch, is_untouched)
     singular, plural = ("was", "were") if skipped else ("is", "are")
     verb = singular if len(positions) == 1 else plural
     # A regular pattern that comes from the data says nothing about the index.
-    cause = _zeros_cause(wrong, inputs) or cause
+    cause = _zeros_cause(wrong, inputs)
     if known_cause:
         cause = known_cause
     elif state == "NaN":
@@ -88,7 +90,8 @@ def pattern(
             cause = "does it add to a tensor from torch.empty? Make that one with torch.zeros."
     elif not skipped and state != "unchanged":
         cause = _value_cause(got.double(), wanted, wrong, actual.shape, inputs, is_exact) or cause
-    return f"{where} {verb} {state}" + (f": {cause}" if cause else ".")
+    ends = (f": {found}" if found else "." for found in (cause or guess, cause))
+    return f"{where} {verb} {state}{next(ends)}", f"{where} {verb} {state}{next(ends)}"
 
 
 def _zeros_cause(wrong: torch.Tensor, inputs: Sequence[torch.Tensor]) -> str:

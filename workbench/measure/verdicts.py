@@ -41,12 +41,19 @@ class WrongResult:
 
 @dataclass(frozen=True)
 class CheckFailure:
-    """What went wrong at one size."""
+    """What went wrong at one size. The summary may end in a `guess`, from the pattern alone."""
 
     summary: str
     details: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     mismatch: WrongResult | None = None
+    guess: str = ""
+
+    def without_guess(self) -> "CheckFailure":
+        """For when the cause has been traced, and the guess may contradict it."""
+        if not self.guess:
+            return self
+        return replace(self, summary=f"{self.summary.removesuffix(self.guess)}.", guess="")
 
     def __str__(self) -> str:
         return "\n    ".join((self.summary, *self.details))
@@ -96,7 +103,7 @@ def compare(
     hint = maximum_hint(actual, expected, wrong, inputs, made) if made else ""
     cause = hint or cause
     subject = "the result" if name == "result" else name
-    words = pattern(name, actual, right, wrong, inputs, launch, before, is_exact, cause)
+    words, plain = pattern(name, actual, right, wrong, inputs, launch, before, is_exact, cause)
     rows = first_wrong(name, actual, right, wrong)
     if expected.start is not None:
         position = int(wrong.nonzero()[0])
@@ -107,7 +114,12 @@ def compare(
     mismatch = WrongResult(
         name, actual.cpu(), right.cpu(), wrong.cpu(), summary, cause, is_explained=bool(hint)
     )
-    return CheckFailure(f"in {subject}, {words}", tuple(rows), mismatch=mismatch)
+    return CheckFailure(
+        f"in {subject}, {words}",
+        tuple(rows),
+        mismatch=mismatch,
+        guess=words.removeprefix(plain[:-1]) if words != plain else "",
+    )
 
 
 def compare_input(

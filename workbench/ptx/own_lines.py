@@ -8,6 +8,7 @@ from workbench.ptx.dataflow import jump_targets
 from workbench.ptx.program import Function, Instruction
 
 _JUMP_STATEMENT = re.compile(r"\b(break|continue|return|goto)\b")
+_JOINING = ("mov", "st.param", "ret")
 _ONLY_BRACES = re.compile(r"[\s{};]*(//.*)?")
 
 
@@ -20,9 +21,9 @@ def own_lines(
     for position, found in enumerate(function.instructions):
         location = next((at for at in found.locations if at.path in sources), None)
         is_jump = found.opcode == "bra" and found.predicate is None
-        # Moves where paths join have no line, and so seem to be on that of a branch not taken.
+        # The moves or the return where paths join have no line, and get that of one of the paths.
         is_joining |= position in jumped_to
-        is_joining &= location == previous and (is_jump or found.opcode == "mov")
+        is_joining &= location == previous and (is_jump or found.form.startswith(_JOINING))
         previous = location
         if position >= body and location and not (location.is_approximate or is_joining):
             text = sources[location.path].line(location.line)

@@ -5,6 +5,7 @@ import numpy as np
 from workbench.backends.interpreter.values import Value
 from workbench.core.devices import WARP_SIZE
 from workbench.core.editable import Editable, may_edit
+from workbench.debugger.discarding import Discard
 from workbench.debugger.following import Miss
 from workbench.debugger.provenance import some_elements
 from workbench.debugger.recording import Executed
@@ -23,7 +24,11 @@ def tell_strays(account: Account, element: str, strays: list[Stray]) -> None:
     """The first is followed to its line."""
     stray = strays[0]
     account.say(*(_difference(element, found) for found in strays))
-    if stray.unread_store:
+    if (given := stray.tensor.given_name) != stray.tensor.name and "[" not in given:
+        account.say(f"The kernel's {stray.tensor.name} is your function's {given}.")
+    if stray.discard and not stray.unread_store:
+        _tell_discard(account, stray.tensor.label(stray.missing[0]), stray.discard)
+    elif stray.unread_store:
         launch, array = stray.unread_store.event.frame.cohort.launch, stray.unread_store.array
         advice = " Is the later launch given the wrong tensor?" if may_edit(Editable.CALLER) else ""
         account.say(
@@ -46,13 +51,27 @@ def tell_strays(account: Account, element: str, strays: list[Stray]) -> None:
         account.say(_unread(stray.tensor, stray.unread))
 
 
+def _tell_discard(account: Account, lost: str, discard: Discard) -> None:
+    last, read = discard.last, f"{lost} did get to {_line_of(discard.read)}"
+    if discard.variable:
+        sentence = f"{read}, and into {discard.variable}. But {_line_of(last)} then overwrote that"
+    elif last is discard.read:
+        account.say(f"{read}, but nothing used it after that.")
+        return
+    else:
+        is_there = last.location == discard.read.location
+        sentence = f"{read}, but went no further{'' if is_there else f' than {_line_of(last)}'}"
+    account.visit(SliceEvent(last, np.array([discard.lane]), None, None))
+    account.blame(last.frame.cohort.launch, last.location, sentence)
+
+
 def _tell_read(account: Account, stray: Stray, read: SliceEvent) -> None:
     label, line = stray.tensor.label, _line_of(read.event)
     if stray.miss:
         account.say(_missed(label(stray.missing[0]), stray.miss))
-    elif stray.read_there is None:
+    elif not stray.missing.size:
         account.say(f"{label(stray.extra[0])} came in by way of {line}.")
-    elif len(stray.read_there) < len(stray.used):
+    elif stray.read_there is not None and len(stray.read_there) < len(stray.used):
         account.say(f"Of those, {line} read {some_elements(label, stray.read_there)}.")
     writer, thread = (account.stop[:2], account.line), account.visit(read)
     if (location := read.event.location) and writer != (account.stop[:2], location.line):
@@ -79,6 +98,8 @@ def _difference(element: str, stray: Stray) -> str:
         )
     if not stray.missing.size:
         return f"{element} should not depend on {extra}, but does."
+    if stray.is_potential and not stray.extra.size:
+        return f"{element} can change with {missing}, of which it takes no account."
     if not stray.used.size:
         return f"{element} should depend on {missing}, but nothing of {name} reached it."
     if not stray.extra.size:
@@ -97,11 +118,16 @@ def _missed(lost: str, miss: Miss) -> str:
     array, place = arrival.array, np.array(arrival.place)
     places = np.concatenate([found.places for found in miss.reads])
     near = places[array.bank.copies(places) == array.bank.copies(place)]
-    taken = some_elements(array.label, np.unique(array.indices(near)))
-    return (
-        f"{lost} got as far as {array.label(int(array.indices(place)))}, on "
+    own = read.array or array  # A later launch may have another name for it.
+    taken = some_elements(own.label, np.unique(own.indices(near)))
+    sentence = (
+        f"{lost} got as far as {own.label(int(own.indices(place)))}, on "
         f"{_line_of(arrival.event)}. But {line} then read {taken}."
     )
+    if miss.earlier:
+        earlier = line_name(read.event.frame.cohort.launch, miss.earlier)
+        sentence += f" Is that index right, or should {earlier} have moved it on?"
+    return sentence
 
 
 def _unread(tensor: PlacedTensor, unread: Value) -> str:

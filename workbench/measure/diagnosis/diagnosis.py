@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from workbench.core.editable import Editable, may_edit
 from workbench.core.errors import CompileError, SimulatorLimit
 from workbench.core.wording import listing
+from workbench.debugger.arrays import NamedArray
 from workbench.debugger.session import Debugger
+from workbench.debugger.slicing import SliceEvent
 from workbench.measure.diagnosis.account import Account, line_name
 from workbench.measure.diagnosis.astray import tell_strays
 from workbench.measure.diagnosis.evidence import WrongRun, element_label, place_element
@@ -58,7 +60,15 @@ def _diagnosis(inquiry: Inquiry) -> Diagnosis | None:
     element = element_label(failing.name, failing.actual.shape, inquiry.index)
     if inquiry.traced.events:
         account.tell_store(inquiry.traced.events[0], element)
-        if facts.ungiven:
+        if facts.unset_read:
+            _tell_unset(account, facts.unset_read, inquiry.element[0])
+        elif facts.right_elsewhere:
+            launch, array = facts.right_elsewhere
+            account.say(
+                f"The last launch, {launch}, left the right values in another tensor: the one that "
+                f"it got as {array.name}. Is the wrong one taken as the result?"
+            )
+        elif facts.ungiven:
             account.say(f"It should depend on {listing(facts.ungiven)}, which no kernel was given.")
         elif facts.is_stored_amiss and facts.belongs_to is not None:
             owner = element_label(failing.name, failing.actual.shape, facts.belongs_to)
@@ -78,9 +88,31 @@ def _diagnosis(inquiry: Inquiry) -> Diagnosis | None:
     return Diagnosis(element, "\n".join(account.rows), account.line, facts, debugger.at(stop))
 
 
+def _tell_unset(account: Account, read: SliceEvent, output: NamedArray) -> None:
+    launch, location, array = read.event.frame.cohort.launch, read.event.location, read.array
+    assert array is not None
+    sentence = (
+        f"It is garbage, since {line_name(launch, location)} reads "
+        f"{array.label(int(array.indices(read.places[0])))} before anything has set that."
+    )
+    if array.bank is output.bank:
+        can_zero = may_edit(Editable.CALLER)
+        sentence += (
+            " Make it with torch.zeros, not torch.empty." if can_zero else " Store with `=`."
+        )
+    account.visit(read)
+    if location and location.line == account.line:
+        account.say(sentence)
+    else:
+        account.blame(launch, location, sentence)
+
+
 def _tell_arithmetic(account: Account, element: str, facts: Facts) -> None:
     sentences = []
-    if facts.has_right_inputs:
+    if facts.crossed:
+        given = listing(f"{found.given_name} as its {found.name}" for found in facts.crossed)
+        sentences.append(f"The kernel got {given}. Are they swapped in the launch?")
+    elif facts.has_right_inputs:
         sentences.append(
             f"{element} came from the same input elements as the reference's, so the indices look "
             "right and the arithmetic does not."

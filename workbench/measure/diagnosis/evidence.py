@@ -8,10 +8,13 @@ import numpy as np
 import torch
 
 from workbench.backends.interpreter.values import Value
+from workbench.core.datatypes import Scalar
 from workbench.debugger.arrays import NamedArray
 from workbench.debugger.launches import KeptLaunch, bytes_at
 from workbench.debugger.session import Debugger
 from workbench.debugger.slicing import Origin
+from workbench.measure.poison import is_poison
+from workbench.measure.reruns import are_far_apart
 from workbench.measure.verdicts import CheckFailure
 
 OutputOf = Callable[[list[torch.Tensor]], torch.Tensor]
@@ -82,7 +85,7 @@ class PlacedTensor:
     ) -> None:
         self.values, self.addresses, self.arrays = values, addresses, arrays
         whole = (a for a in arrays if (a.address, a.nbytes) == (addresses.min(), values.nbytes))
-        self.name = next((array.name for array in whole), name)
+        self.name, self.given_name = next((array.name for array in whole), name), name
 
     def label(self, index: int) -> str:
         return element_label(self.name, self.values.shape, index)
@@ -182,3 +185,27 @@ def place_element(
             is_match = (after == value).all(axis=1) & (before != after).any(axis=1)
             matches += [(array, int(at)) for at in np.flatnonzero(is_match)[:2]]
     return matches[0] if len(matches) == 1 and len(value) > 2 and value.any() else None
+
+
+def unset_elements(origin: Origin) -> Value:
+    """Those that still held the marker of `torch.empty`."""
+    element = origin.array.element
+    if not isinstance(element, Scalar) or element.size == 1:
+        return origin.indices[:0]
+    held = contents(origin.launch, origin.array, is_after=False).reshape(-1, element.size)
+    values = torch.from_numpy(held[origin.indices]).view(getattr(torch, element.dtype))
+    return origin.indices[is_poison(values).reshape(-1).numpy()]
+
+
+def holder_of(debugger: Debugger, right: torch.Tensor) -> tuple[KeptLaunch, NamedArray] | None:
+    """A tensor that the last launch changed, and left with these values."""
+    launch = debugger.launches[-1]
+    for array in debugger.memory.arrays[launch]:
+        if array.nbytes == right.nbytes and right.numel() > 1:
+            before, after = (
+                contents(launch, array, is_after=is_after) for is_after in (False, True)
+            )
+            values = torch.from_numpy(after.copy()).view(right.dtype)
+            if (before != after).any() and not are_far_apart([values], [right.reshape(-1)]):
+                return launch, array
+    return None

@@ -7,6 +7,8 @@ import numpy as np
 
 from workbench.backends.interpreter.values import Value
 from workbench.core.sources import Location
+from workbench.debugger.arrays import NamedArray
+from workbench.debugger.discarding import Discard
 from workbench.debugger.following import Arrival, DeadEnd, Miss
 from workbench.debugger.launches import KeptLaunch
 from workbench.debugger.slicing import SliceEvent
@@ -41,12 +43,19 @@ class Stray:
     read_there: Value = None
     has_more_missing: bool = False
     miss: Miss | None = None
+    discard: Discard | None = None
+    # Whether the missing ones only might have changed the element, as an index or a flag does.
+    is_potential: bool = False
     dead_end: DeadEnd | None = None
     through: Location | None = None
     # Elements that matter to the result, and that no thread read.
     unread: Value = field(default_factory=lambda: np.empty(0, int))
     # An earlier launch stored a missing element here, and no later one reads that tensor.
     unread_store: Arrival | None = None
+
+    @property
+    def is_all_needless(self) -> bool:
+        return not self.missing.size and len(self.extra) == len(self.used)
 
 
 @dataclass(frozen=True)
@@ -62,11 +71,15 @@ class LackedAxis:
 class Facts:
     """`belongs_to` is the element whose right value this is. `suspects` are lines of arithmetic.
 
-    With `has_right_inputs`, the element came from just what the reference uses.
+    With `has_same_inputs`, no difference from the reference's was found, and with
+    `has_right_inputs` nothing else casts doubt on the indices.
     """
 
     strays: list[Stray] = field(default_factory=list)
+    has_same_inputs: bool = False
     has_right_inputs: bool = False
+    # Inputs that went to a parameter with another input's name.
+    crossed: list[PlacedTensor] = field(default_factory=list)
     belongs_to: int | None = None
     is_stored_amiss: bool = False
     suspects: list[tuple[KeptLaunch, Location]] = field(default_factory=list)
@@ -74,4 +87,12 @@ class Facts:
     wrong_outputs: list[str] = field(default_factory=list)
     # Inputs that the element should depend on, and that no kernel was given.
     ungiven: list[str] = field(default_factory=list)
+    # A read of memory that nothing had set, and a tensor that has the right values after all.
+    unset_read: SliceEvent | None = None
+    right_elsewhere: tuple[KeptLaunch, NamedArray] | None = None
     axes: list[LackedAxis] = field(default_factory=list)
+
+    @property
+    def is_conclusive(self) -> bool:
+        found = self.strays, self.has_same_inputs, self.unset_read, self.right_elsewhere
+        return any(found) or self.is_stored_amiss or bool(self.ungiven)

@@ -6,7 +6,7 @@ import torch
 from workbench.core.sources import Location
 from workbench.debugger.arrays import NamedArray
 from workbench.debugger.launches import KeptLaunch
-from workbench.debugger.slicing import Slice
+from workbench.debugger.slicing import Slice, SliceEvent
 from workbench.debugger.tracing import Tracer
 from workbench.measure.diagnosis import evidence
 from workbench.measure.diagnosis.coverage import lacked_axes
@@ -14,6 +14,7 @@ from workbench.measure.diagnosis.dependence import Dependence
 from workbench.measure.diagnosis.evidence import JudgedOutput, WrongRun
 from workbench.measure.diagnosis.facts import Facts, Stray
 from workbench.measure.diagnosis.strays import InputComparison
+from workbench.measure.poison import is_near_poison
 from workbench.ptx.isa import effects
 
 _MOST_SAMPLED, _MOST_OTHERS = 64, 8
@@ -40,7 +41,8 @@ class Inquiry:
         facts = Facts()
         for found in self.run.others:
             (facts.right_outputs if found.wrong is None else facts.wrong_outputs).append(found.name)
-        if self.traced.writer and not self.traced.is_partial:
+        facts.unset_read, facts.right_elsewhere = self._unset_read(), self._right_elsewhere()
+        if self.traced.writer and not (self.traced.is_partial or facts.is_conclusive):
             if self.run.reference and self.run.mine and not self._has_hidden_inputs():
                 values = [found.values for found in self.run.inputs]
                 # On a GPU, a nudge out of an operator's range would break the context.
@@ -54,6 +56,29 @@ class Inquiry:
             launches = self.run.debugger.launches
             facts.axes = [found for launch in launches for found in lacked_axes(launch)]
         return facts
+
+    def _unset_read(self) -> SliceEvent | None:
+        """Only where the garbage shows, since a slice also has what a maximum passed over."""
+        failing = self.run.failing
+        value = failing.actual.reshape(-1)[self.index : self.index + 1]
+        if self.traced.is_coarse or not (value.isnan().any() or is_near_poison(value)):
+            return None
+        for origin in self.traced.origins:
+            places = origin.array.places(evidence.unset_elements(origin))[:, 0]
+            reads = (read for read in reversed(self.traced.events) if read.array is origin.array)
+            for read in reads if places.size else ():
+                if read.is_exchange and (rows := np.isin(read.places, places)).any():
+                    return read._replace(lanes=read.lanes[rows], places=read.places[rows])
+        return None
+
+    def _right_elsewhere(self) -> tuple[KeptLaunch, NamedArray] | None:
+        assert self.run.failing.right is not None
+        found = evidence.holder_of(self.run.debugger, self.run.failing.right)
+        return (
+            found
+            if found and found[1].bank is not self.element[0].bank and not self.run.others
+            else None
+        )
 
     def _has_hidden_inputs(self) -> bool:
         """Whether torch may have prepared some of what the kernels read."""
@@ -80,7 +105,9 @@ class Inquiry:
         ]
         found = [(one, stray) for one in comparisons if (stray := one.difference())]
         # A wrong index or mask leads to wrong values, and a read that strays to ones left out.
-        found.sort(key=lambda pair: (pair[0].has_gradient, not pair[1].extra.size))
+        found.sort(
+            key=lambda pair: (pair[0].has_gradient, not pair[1].extra.size, pair[1].is_all_needless)
+        )
         facts.strays = [stray for _, stray in found]
         if not found:
             subtler = [one.subtler_difference(value, right) for one in comparisons]
@@ -101,11 +128,17 @@ class Inquiry:
             if dependences[1].matters(self.run.inputs.index(found), np.arange(found.values.numel()))
             is False
         ]
-        is_settled = (
-            bool(comparisons) and not unplaced and all(one.is_conclusive for one in comparisons)
-        )
         is_clean = not (facts.strays or self.traced.is_coarse) and facts.belongs_to is None
-        facts.has_right_inputs = is_settled and is_clean
+        names = {placed.name for placed in self._inputs.values()}
+        facts.crossed = [
+            placed
+            for placed in self._inputs.values()
+            if placed.given_name != placed.name and placed.given_name in names
+        ]
+        facts.has_same_inputs = is_clean and bool(comparisons) and not unplaced
+        facts.has_right_inputs = facts.has_same_inputs and all(
+            one.is_conclusive for one in comparisons
+        )
 
     def _is_stored_amiss(self, strays: list[Stray]) -> bool:
         """For another element's value. One wrong store is likelier than two wrong reads."""

@@ -113,7 +113,7 @@ class InputComparison:
         is_whole = len(missing) < _MOST_FOUND_BY_NUDGING
         wanted = missing if is_whole and missing.size and len(extra) == len(used) else None
         stray = self._stray(Slip.DIFFERENT, wanted, used, missing, extra)
-        stray.has_more_missing = not is_whole
+        stray.has_more_missing, stray.is_potential = not is_whole, steers
         return stray
 
     def _stray(self, slip: Slip, wanted: Value, used: Value, missing: Value, extra: Value) -> Stray:
@@ -149,10 +149,17 @@ class InputComparison:
     def _blamed(self, stray: Stray) -> Stray:
         if not stray.missing.size:
             # The last to hand it on is the one that should have left it out.
-            carriers = self._journey(stray.extra[:1]).carriers
+            carriers = [
+                read
+                for read in self._journey(stray.extra[:1]).carriers
+                if not (read.array and read.array.bank.space == "local")
+            ]
             return self._pin(stray, carriers[-1] if carriers[1:] else self._read_of(stray.extra))
         journey = self._journey(stray.missing[:1], stray.through)
         stray.unread_store, stray.unread = self._unread_store(journey), self._unread()
+        if journey.discard and not (stray.unread.size or stray.is_potential):
+            stray.discard = journey.discard
+            return stray
         # No mistake further on can keep part of an input from being read.
         if not stray.unread.size:
             stray.miss, end = journey.miss, journey.dead_end
