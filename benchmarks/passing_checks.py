@@ -58,8 +58,8 @@ CHECKS = {
 }
 
 
-def seconds_to_pass(name: str) -> float:
+def seconds_to_pass(name: str, sizes: list[int] | None = None) -> float:
     started = time.perf_counter()
-    result = wb.check(*CHECKS[name])
+    result = wb.check(*CHECKS[name], sizes=sizes)
     assert result, result
     return time.perf_counter() - started

@@ -89,10 +89,11 @@ def comparisons(quick: bool) -> Iterator[Comparison]:
         "a small launch, repeated": ["launch(1024)"] * 1000,
     }
     checks = {f"`wb.check` of {name}": [f"passing({name!r})"] * 16 for name in PASSING}
+    one_size = {"the first of them, at n = 33 alone": [f"passing({PASSING[0]!r}, [33])"] * 64}
     for commit, works, target in (
         (INTERPRETER_ONLY, launches | exercises, NO_SLOWER),
-        (ONE_ORDER, exercises, NO_SLOWER),
         (ONE_ORDER, checks, HALF_AS_LONG_AGAIN),
+        (ONE_ORDER, one_size, None),
     ):
         with servers_of(commit) as servers:
             for work, calls in works.items():

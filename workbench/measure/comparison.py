@@ -77,6 +77,10 @@ def wrong_elements(actual: torch.Tensor, expected: Expected, tolerance: Toleranc
     got, native = flat(actual), flat(expected.native)
     if torch.equal(bits(got), bits(native)):
         return torch.zeros_like(got, dtype=torch.bool)
+    # Most right results are this close, which saves running the reference again in float64.
+    is_usual = expected.start is None and tolerance == Tolerance() and got.dtype in _PRECISION
+    if is_usual and torch.allclose(got, native, _PRECISION[got.dtype] / 2, 0):
+        return torch.zeros_like(got, dtype=torch.bool)
     precise = flat(expected.precise())
     if not got.is_floating_point() and tolerance == Tolerance():
         wrong = (got != native) & (got != precise.to(got.dtype))

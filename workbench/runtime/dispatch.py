@@ -22,11 +22,10 @@ def call(entry: Entry, shape: LaunchShape, values: tuple[Any, ...], *, raw: bool
     """Launches with Python values, and prepares the fast path for more calls like this one."""
     arguments = entry.convention.bind(entry.signature, values)
     dispatch(entry, shape, arguments, raw=raw)
+    if not arguments.device.is_gpu:
+        return
     options = OVERRIDES.get().launch_options(raw)
-    if (
-        arguments.device.is_gpu
-        and not (target := target_of(entry, arguments, options)).is_simulated
-    ):
+    if not (target := target_of(entry, arguments, options)).is_simulated:
         entry.fast_path.prepare(entry.loaded(target), values, raw=options.mode is Mode.RAW)
 
 

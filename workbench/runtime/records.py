@@ -1,7 +1,8 @@
 """The record that a launch returns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from workbench.analysis.counters import Counters
 from workbench.analysis.trace import Trace
@@ -13,8 +14,7 @@ from workbench.debugger.launches import KeptLaunch
 SIMULATOR = "simulator"
 
 
-@dataclass(frozen=True)
-class Effort:
+class Effort(NamedTuple):
     """What a simulated launch took, for predicting larger ones and for estimates."""
 
     thread_instructions: int = 0
@@ -46,7 +46,7 @@ class LaunchRecord:
     is_sampled: bool = False
     counters: Counters | None = None
     trace: Trace | None = None
-    effort: Effort = Effort()
+    effort: Effort = field(default_factory=Effort)
     kept: KeptLaunch | None = None
 
     @property

@@ -204,7 +204,7 @@ class _Simulation:
                 )
         if self._options.analyses.compares_orders and not first.tallies.has_errors:
             notes += self._notes_on_order(first)
-        effort = replace(effort, steps=first.steps, work=first.work)
+        effort = effort._replace(steps=first.steps, work=first.work)
         kept = self._keep(first, tallies) if tallies else None
         record = self._record(printed=first.printed, notes=tuple(notes), effort=effort, kept=kept)
         return record, tallies

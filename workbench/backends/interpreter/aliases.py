@@ -34,19 +34,28 @@ class Aliases:
 
     def __init__(self, signature: Signature) -> None:
         self._signature = signature
-        self._pointers: dict[Region, dict[Slot, PointerArgument]] = defaultdict(dict)
+        self._added: list[tuple[Region, int, Reference]] = []
 
     def add(self, region: Region, position: int, reference: Reference) -> None:
         """`position` is negative for a pointer that is not in the kernel's arguments."""
-        if position < 0 or reference.offset is None:
-            return
-        name, displacement = reference.name, 0
-        if reference.displacement:
-            parameter = self._signature.parameters[position]
-            if isinstance(parameter.type, Pointer):
+        self._added.append((region, position, reference))
+
+    @cached_property
+    def _pointers(self) -> dict[Region, dict[Slot, PointerArgument]]:
+        """Only a launch with a finding needs them."""
+        pointers: dict[Region, dict[Slot, PointerArgument]] = defaultdict(dict)
+        for region, position, reference in self._added:
+            if position < 0 or reference.offset is None:
+                continue
+            name, displacement = reference.name, 0
+            parameter = self._signature.parameters[position] if reference.displacement else None
+            if parameter and isinstance(parameter.type, Pointer):
                 name, displacement = parameter.name, reference.displacement
-        pointer = PointerArgument(name, reference.name, displacement, region.element_size)
-        self._pointers[region][Slot(position, reference.offset)] = pointer
+            pointer = PointerArgument(
+                name, reference.name, displacement, reference.pointer.target.size
+            )
+            pointers[region][Slot(position, reference.offset)] = pointer
+        return pointers
 
     def into(self, region: Region) -> Sequence[PointerArgument]:
         """Empty unless there are several."""

@@ -73,11 +73,7 @@ class BatchRunner:
 
 
 def _blocks_per_batch(shape: LaunchShape, routines: list[Routine], shared: list[Region]) -> int:
-    per_thread = sum(
-        sum(routine.function.registers.values()) // 8
-        + 2 * sum(found.size for found in routine.function.variables if found.space == "local")
-        for routine in routines
-    )
+    per_thread = sum(routine.thread_bytes for routine in routines)
     # Looking for races takes several times the shared memory itself.
     per_block = per_thread * shape.threads_per_block + 8 * sum(region.size for region in shared)
     return max(1, min(_BATCH_LANES // shape.threads_per_block, _BATCH_BYTES // (per_block + 1)))

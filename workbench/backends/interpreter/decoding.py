@@ -158,13 +158,23 @@ class Decoder:
             raise Unsupported
         write = self.writer(self.operands[0], result)
         readers = list(map(self.reader, self.operands[1:], sources))
-        # The usual lengths are spelled out, since this is the simulator's inner loop.
-        if len(readers) == 1:
+        # The usual cases are spelled out, since this is the simulator's inner loop.
+        name = getattr(self.operands[0], "text", "")
+        is_plain = self._registers.get(name) == bits_of(result)
+        if is_plain and len(readers) == 1:
             (a,) = readers
-            return lambda group: write(group, function(a(group)))
-        if len(readers) == 2:
+
+            def unary(group: Group) -> None:
+                group[name] = function(a(group))
+
+            return unary
+        if is_plain and len(readers) == 2:
             a, b = readers
-            return lambda group: write(group, function(a(group), b(group)))
+
+            def binary(group: Group) -> None:
+                group[name] = function(a(group), b(group))
+
+            return binary
         return lambda group: write(group, function(*[read(group) for read in readers]))
 
     def same_type(self, function: Callable[..., Value]) -> Step:

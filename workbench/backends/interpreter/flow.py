@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from workbench.backends.interpreter.costs import BlockCost, cost_of
 from workbench.backends.interpreter.decoding import Reader, Rendezvous, Step
@@ -71,6 +72,12 @@ class Routine:
     # Whether it has an atomic that holds only within a block, on memory that may be global.
     has_block_scope: bool = False
     acts_on_signals: bool = False
+
+    @cached_property
+    def thread_bytes(self) -> int:
+        """Its registers, and its local memory with the marks of what is unset."""
+        local = sum(found.size for found in self.function.variables if found.space == "local")
+        return sum(self.function.registers.values()) // 8 + 2 * local
 
     @property
     def signals(self) -> bool:

@@ -34,7 +34,8 @@ def row_checks(decoder: Decoder) -> list[Step]:
 
     def step(group: Group) -> None:
         for read, limit in limits:
-            if (offsets := read(group)).max() >= limit:
+            offsets = read(group)
+            if (offsets.max() if offsets.ndim else offsets) >= limit:
                 mask = spread(offsets >= limit, group.count)
                 first = np.argmax(mask)
                 own = [pick(read_one(group), first) for read_one in readers]

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from workbench.backends.interpreter.decoding import Decoder, Definition, Step, plain
+from workbench.backends.interpreter.decoding import Decoder, Definition, Step, constant_of, plain
 from workbench.backends.interpreter.values import DTYPES, Value, bits_of, choose, unsigned
+from workbench.ptx.program import Literal
 
 _U32, _U64 = DTYPES["u32"], DTYPES["u64"]
 _NOT_FOUND = np.uint32(0xFFFFFFFF)
@@ -29,7 +30,15 @@ def _shift(function: Callable[[Value, Value], Value]) -> Definition:
     def shift(value: Value, amount: Value) -> Value:
         return function(value, _amount(amount, value))
 
-    return lambda decoder: decoder.compute(shift, decoder.dtype, decoder.dtype, _U32)
+    def define(decoder: Decoder) -> Step:
+        dtype, last = decoder.dtype, decoder.operands[-1]
+        if not isinstance(last, Literal):
+            return decoder.compute(shift, dtype, dtype, _U32)
+        # Nearly every address has one of these.
+        amount = _amount(constant_of(last, _U32), dtype.type(0))
+        return decoder.compute(lambda value, _: function(value, amount), dtype, dtype, _U32)
+
+    return define
 
 
 def _joined(low: Value, high: Value) -> Value:
