@@ -354,7 +354,7 @@ def into_pytorch(run):
     else:
         run.fails("def with_gradient", 1, "results[1]")
         assert run.numbers("def with_gradient", r"(\d+) of 1000")[0] > 990
-        assert "results[0]" not in run.text("def with_gradient")
+        run.shows("def with_gradient", "results[0] is right")
         run.shows("def both_kernels", "nothing to time")
         run.fails("class MySiLU", 1, "results[1]")
     run.shows("def saved_by", "torch keeps 2", "operator keeps 1")
