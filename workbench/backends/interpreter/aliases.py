@@ -34,27 +34,25 @@ class Aliases:
 
     def __init__(self, signature: Signature) -> None:
         self._signature = signature
-        self._added: list[tuple[Region, int, Reference]] = []
+        self._added: list[tuple[Region, int, int, str, int, int]] = []
 
     def add(self, region: Region, position: int, reference: Reference) -> None:
         """`position` is negative for a pointer that is not in the kernel's arguments."""
-        self._added.append((region, position, reference))
+        if position >= 0 and reference.offset is not None:
+            # Keeping the reference itself would keep its tensor alive.
+            facts = reference.offset, reference.name, reference.displacement, region.element_size
+            self._added.append((region, position, *facts))
 
     @cached_property
     def _pointers(self) -> dict[Region, dict[Slot, PointerArgument]]:
         """Only a launch with a finding needs them."""
         pointers: dict[Region, dict[Slot, PointerArgument]] = defaultdict(dict)
-        for region, position, reference in self._added:
-            if position < 0 or reference.offset is None:
-                continue
-            name, displacement = reference.name, 0
-            parameter = self._signature.parameters[position] if reference.displacement else None
+        for region, position, offset, name, displacement, element_bytes in self._added:
+            pointer = PointerArgument(name, name, 0, element_bytes)
+            parameter = self._signature.parameters[position] if displacement else None
             if parameter and isinstance(parameter.type, Pointer):
-                name, displacement = parameter.name, reference.displacement
-            pointer = PointerArgument(
-                name, reference.name, displacement, reference.pointer.target.size
-            )
-            pointers[region][Slot(position, reference.offset)] = pointer
+                pointer = pointer._replace(name=parameter.name, displacement=displacement)
+            pointers[region][Slot(position, offset)] = pointer
         return pointers
 
     def into(self, region: Region) -> Sequence[PointerArgument]:
