@@ -32,8 +32,7 @@ def debug(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Deb
     with overriding(keeper=keeper):
         outputs = call_recorded(recorder, function, *copy_arrays((arguments, named)))
     sys.stdout.write("".join(launch.printed for launch in recorder.launches))
-    notes = dict.fromkeys(note for launch in recorder.launches for note in launch.notes)
-    debugger = debugger_of(keeper, outputs, list(notes))
+    debugger = debugger_of(keeper, outputs, recorder.notes)
     announce(debugger.findings)
     return debugger
 

@@ -115,7 +115,7 @@ def report_on(
     outputs = call_recorded(recorder, function, arguments, named)
     return Report(
         findings=one_for_each_bug(launch.findings for launch in recorder.launches),
-        notes=list(dict.fromkeys(note for launch in recorder.launches for note in launch.notes)),
+        notes=recorder.notes,
         counters=sum((launch.counters or Counters() for launch in recorder.launches), Counters()),
         launches=recorder.launches,
         outputs=outputs,

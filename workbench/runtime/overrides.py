@@ -38,6 +38,11 @@ class Recorder:
     cards: set[Card] = field(default_factory=set)
     variables_before: dict[VariableStore, dict[str, bytes]] = field(default_factory=dict)
 
+    @property
+    def notes(self) -> list[str]:
+        """Each once, however many launches gave it."""
+        return list(dict.fromkeys(note for launch in self.launches for note in launch.notes))
+
     def restore_variables(self) -> None:
         for store, values in self.variables_before.items():
             store.restore(values)
