@@ -18,7 +18,7 @@ OLDEST_LLVM := $(VENV)/llvmlite-0.44
 
 IN_PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: lab install test test-all test-fake-gpu test-oldest-cupy test-oldest-llvm test-colab lint check-arm editor check-editor notebooks recordings record-forms record-matrices record-textures benchmarks
+.PHONY: lab install test test-all test-fake-gpu test-oldest-cupy test-oldest-llvm test-colab lint check-arm editor check-editor notebooks recordings record-forms record-matrices record-textures record-times benchmarks
 
 lab: install
 	$(VENV)/bin/workbench lab $(LAB_OPTIONS)
@@ -83,6 +83,10 @@ record-matrices: install
 # Needs an H100 and nvcc.
 record-textures: install
 	cd tests && $(abspath $(VENV))/bin/python -m support.texture_sweep
+
+# Needs an H100, with nothing else running on it.
+record-times: install
+	$(VENV)/bin/python -m benchmarks.timed_kernels
 
 # Needs micromamba.
 test-colab: $(INSTALLED)
