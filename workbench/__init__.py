@@ -24,6 +24,7 @@ if _TYPE_CHECKING:
     from workbench.hostcode.extensions.inline import load_inline
     from workbench.measure.benchmarking import bench
     from workbench.measure.checking import check
+    from workbench.measure.tuning import tune
     from workbench.ops.fusion import fuse
     from workbench.ops.reduction import Reduction, reduce
     from workbench.runtime.debugging import debug
@@ -65,6 +66,7 @@ __all__ = [
     "optim",
     "options",
     "reduce",
+    "tune",
 ]
 
 _HOMES = {
@@ -75,6 +77,7 @@ _HOMES = {
     "core.findings": ("Finding",),
     "measure.benchmarking": ("bench",),
     "measure.checking": ("check",),
+    "measure.tuning": ("tune",),
     "ops.fusion": ("fuse",),
     "ops.reduction": ("Reduction", "reduce"),
     "runtime.debugging": ("debug",),
