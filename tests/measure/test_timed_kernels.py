@@ -1,8 +1,11 @@
 """The kernels that test the timing model compute what their jobs say."""
 
+import json
+
 import pytest
 import torch
 import torch.nn.functional as F
+from support.paths import ROOT
 
 from benchmarks.timed_kernels import FITTED, HELD_OUT, TILINGS
 from workbench.measure.trials import draw_case
@@ -174,3 +177,10 @@ def test_whole_jobs_are_held_out_and_they_are_a_third_of_the_cases():
     assert len({case.name for case in CASES}) == len(CASES)
     assert not {case.job for case in FITTED} & {case.job for case in [*HELD_OUT, *TILINGS]}
     assert len(HELD_OUT) >= len(FITTED) / 2
+
+
+@pytest.mark.parametrize(("part", "cases"), [("fitted", FITTED), ("held_out", HELD_OUT + TILINGS)])
+def test_every_case_has_a_recorded_time_at_its_size(part, cases):
+    times = json.loads((ROOT / f"tests/data/h100_times_{part}.json").read_text())["times"]
+    assert {name: row["size"] for name, row in times.items()} == {c.name: c.size for c in cases}
+    assert all(0 < row["low"] <= row["median"] <= row["high"] for row in times.values())
