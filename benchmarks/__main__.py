@@ -21,6 +21,7 @@ ON_THE_CPU = (
     "exercise_checks",
     "class_sizes",
     "wrong_values",
+    "timing_model",
 )
 ON_A_GPU = (
     "guard_cost",

@@ -24,6 +24,7 @@ if _TYPE_CHECKING:
     from workbench.hostcode.extensions.inline import load_inline
     from workbench.measure.benchmarking import bench
     from workbench.measure.checking import check
+    from workbench.measure.profiling import profile
     from workbench.measure.tuning import tune
     from workbench.ops.fusion import fuse
     from workbench.ops.reduction import Reduction, reduce
@@ -65,6 +66,7 @@ __all__ = [
     "load_inline",
     "optim",
     "options",
+    "profile",
     "reduce",
     "tune",
 ]
@@ -77,6 +79,7 @@ _HOMES = {
     "core.findings": ("Finding",),
     "measure.benchmarking": ("bench",),
     "measure.checking": ("check",),
+    "measure.profiling": ("profile",),
     "measure.tuning": ("tune",),
     "ops.fusion": ("fuse",),
     "ops.reduction": ("Reduction", "reduce"),

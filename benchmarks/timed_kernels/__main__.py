@@ -11,14 +11,13 @@ import torch
 import typer
 
 from benchmarks.timed_kernels import FITTED, HELD_OUT, TILINGS, Case
+from benchmarks.timed_kernels.judging import TEST_DATA
 from workbench.backends.gpu.timing import time_on_gpu
 from workbench.measure.trials import draw_case
 from workbench.runtime.copies import copy_arrays
 from workbench.runtime.launch_options import Mode
 from workbench.runtime.overrides import Recorder, overriding
 from workbench.toolkit.discovery import find_toolkit
-
-TEST_DATA = Path(__file__).parents[2] / "tests" / "data"
 
 
 def timed(case: Case, arguments: tuple[torch.Tensor, ...]) -> dict[str, float]:

@@ -6,11 +6,11 @@ import pytest
 import torch
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from workbench.measure.estimates import extended
 
 import workbench as wb
 from workbench.backends.gpu import driver
 from workbench.measure import benchmarking
-from workbench.measure.estimates import extended
 from workbench.measure.growth import Cost, Growth
 
 POLYNOMIAL = "if (i < n) y[i] = x[i] * x[i] + x[i] + 5;"

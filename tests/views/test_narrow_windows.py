@@ -5,10 +5,10 @@ from itertools import combinations
 import pytest
 import torch
 from matplotlib.text import Text
+from workbench.measure.recordings import Recording
 
 import workbench as wb
 from workbench.core.target import SIMULATED_CARD
-from workbench.measure.recordings import Recording
 from workbench.measure.timings import Timing, Timings
 from workbench.views import ladders
 from workbench.views.index_plot import plot_index

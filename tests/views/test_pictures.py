@@ -3,9 +3,9 @@
 import pytest
 import torch
 from matplotlib import pyplot
+from workbench.measure.recordings import Recording, recording_key
 
 import workbench as wb
-from workbench.measure.recordings import Recording, recording_key
 from workbench.views import ladders
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

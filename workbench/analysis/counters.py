@@ -6,6 +6,7 @@ from typing import Any
 from workbench.core.devices import WARP_SIZE
 
 SECTOR_BYTES = 32
+LINE_BYTES = 128
 BANKS = 32
 BANK_BYTES = 4
 

@@ -34,12 +34,15 @@ class _Runs:
 class WorkObserver(Observer):
     """Cheap enough to be always on. A step is one instruction of one group of threads."""
 
-    def __init__(self) -> None:
-        self.thread_instructions = self.steps = 0
+    def __init__(self, counts_warps: bool = False) -> None:
+        self.thread_instructions = self.warp_instructions = self.steps = 0
+        self._counts_warps = counts_warps
 
     def on_instructions(self, group: Group, block: BasicBlock) -> None:
         self.steps += (steps := len(block.instructions))
         self.thread_instructions += group.count * steps
+        if self._counts_warps:
+            self.warp_instructions += len(group.distinct_warps) * (steps or 1)
 
 
 class CountingObserver(Observer):
@@ -53,13 +56,10 @@ class CountingObserver(Observer):
         self._by_line: dict[int | None, Any] = defaultdict(Counter)
         self._peaks: dict[int | None, Any] = defaultdict(Counter)
         self._runs: dict[tuple[int, BasicBlock], _Runs] = {}
-        self._touched: dict[tuple[Region, bool], Value] = {}
         self._atomics: dict[tuple[Region, int, int | None], Value] = {}
         # For each `most_..._in_one_thread` and line, what each lane of the batch has done.
         self._by_lane: dict[tuple[str, int | None], Value] = {}
-        self.cache_sectors = self._latest_sectors = 0
-        # The most instructions that any one warp, and any one block, has run.
-        self.busiest_warp = self.busiest_block = 0
+        self._latest_sectors = 0
 
     @property
     def counters(self) -> Counters:
@@ -67,21 +67,6 @@ class CountingObserver(Observer):
         lines = sorted(line for line, counts in self._by_line.items() if line and counts.total())
         by_line = {line: Counters(**self._by_line[line], **self._peaks[line]) for line in lines}
         return Counters(**total, **self._peaks[_TOTAL], by_line=by_line)
-
-    @property
-    def footprint_bytes(self) -> int:
-        """The global memory read, plus that written, with each sector counted once."""
-        return SECTOR_BYTES * sum(int(np.count_nonzero(seen)) for seen in self._touched.values())
-
-    @property
-    def atomics_at_one_place(self) -> int:
-        """The most atomics on any one sector of global memory."""
-        by_sector = (
-            np.add.reduceat(counts, np.arange(0, len(counts), SECTOR_BYTES // size))
-            for (region, size, line), counts in self._atomics.items()
-            if region.space == "global" and line == _TOTAL
-        )
-        return max((int(counts.max()) for counts in by_sector), default=0)
 
     def on_instructions(self, group: Group, block: BasicBlock) -> None:
         if (runs := self._runs.get(key := (id(group.frame), block))) is None:
@@ -107,7 +92,6 @@ class CountingObserver(Observer):
             counts["divergent_branches"] += len(np.unique(parting))
 
     def on_batch_end(self, batch: Batch) -> None:
-        issued = np.zeros(batch.warp_count, np.int64)
         for (_, block), runs in self._runs.items():
             warps, each = int(runs.by_warp.sum()), Counter[tuple[str, int | None]]()
             for instruction in block.instructions:
@@ -116,7 +100,6 @@ class CountingObserver(Observer):
                 if row.is_issued:
                     counts["instructions"] += warps
                     counts["thread_instructions"] += runs.threads
-                    issued += runs.by_warp
                 if row.sync == "matrix" and (product := product_of(instruction.form)):
                     counts["tensor_flops"] += warps * product.flops
                 if row.flops and (floats := float_count(instruction)):
@@ -129,9 +112,6 @@ class CountingObserver(Observer):
             for (what, line), amount in (+each).items():
                 self._lane_counts(batch, what, line)[:] += runs.by_lane * amount
         self._note_lane_peaks()
-        by_block = issued.reshape(batch.blocks, -1).sum(axis=1)
-        self.busiest_warp = max(self.busiest_warp, int(issued.max()))
-        self.busiest_block = max(self.busiest_block, int(by_block.max()))
         self._runs.clear()
         self._atomics = {k: v for k, v in self._atomics.items() if k[0].space == "global"}
 
@@ -191,7 +171,6 @@ class CountingObserver(Observer):
         )
         counts["global_load_sectors"] += max(0, more)
         counts["shared_bank_conflicts"] += conflicts
-        self.cache_sectors += max(0, more)
 
     def on_failed_swap(self, access: Access) -> None:
         """Takes back what was counted for the attempt, and the arithmetic that led to it."""
@@ -229,15 +208,10 @@ class CountingObserver(Observer):
     ) -> None:
         region, kind = access.region, access.site.kind
         positions = access.offsets + region.start % SECTOR_BYTES
-        key = (region, kind == "load")
-        if key not in self._touched:
-            self._touched[key] = np.zeros(region.size // SECTOR_BYTES + 2, bool)
-        self._touched[key][positions // SECTOR_BYTES] = True
         places = sectors = requests
         if positions.ndim:
             keys = distinct(warps << _WARP_SHIFT | positions)
             places, sectors = len(keys), len(distinct(keys // SECTOR_BYTES))
-        self.cache_sectors += sectors
         self._latest_sectors = sectors
         if kind != "atomic":
             counts[f"global_{kind}_sectors"] += sectors

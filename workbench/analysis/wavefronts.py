@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from workbench.analysis.counters import BANK_BYTES, BANKS, SECTOR_BYTES
+from workbench.analysis.counters import BANK_BYTES, BANKS, LINE_BYTES, SECTOR_BYTES
 from workbench.backends.interpreter.state import Access
 from workbench.backends.interpreter.values import Value, pick, spread
 from workbench.core.devices import WARP_SIZE
 
-_LINE_BYTES = 128
 _WORD_BITS = 24
 
 
@@ -60,8 +59,8 @@ def copy_traffic(source: Access, destination: Access) -> tuple[int, int]:
     """
     phases, words, banks = _phases(destination)
     warps = pick(destination.group.warps, destination.selection)
-    read = spread(source.offsets + source.region.start % _LINE_BYTES, len(warps))
-    lines, written = read // _LINE_BYTES, spread(destination.offsets, len(warps))
+    read = spread(source.offsets + source.region.start % LINE_BYTES, len(warps))
+    lines, written = read // LINE_BYTES, spread(destination.offsets, len(warps))
     if "cg" not in destination.site.instruction.modifiers:
         keys, own = np.unique(
             (phases * banks + words % banks) << _WORD_BITS | words, return_inverse=True
@@ -79,8 +78,8 @@ def copy_traffic(source: Access, destination: Access) -> tuple[int, int]:
     is_split = np.isin(own, own[some[own] != places])
     halves = np.where(is_split, read % SECTOR_BYTES, 0)
     # A pass moves chunks between two lines, either all by one distance or all by one XOR.
-    pairs = _row_numbers(warps, lines, written // _LINE_BYTES)
-    masks = (read ^ written) % _LINE_BYTES
+    pairs = _row_numbers(warps, lines, written // LINE_BYTES)
+    masks = (read ^ written) % LINE_BYTES
     some[pairs] = masks
     is_shifted = np.isin(pairs, pairs[some[pairs] != masks])
     wavefronts = _count_rows(pairs, is_shifted * (written - read), is_shifted * halves)

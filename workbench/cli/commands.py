@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from workbench.cli import debugging, exercises, lessons, programs, teaching
+from workbench.cli import calibration, debugging, exercises, lessons, programs, teaching
 from workbench.core.version import __version__
 from workbench.core.wording import count
 
@@ -66,6 +66,7 @@ for _for_teachers in (teaching.handout, teaching.grade, teaching.gradebook, teac
     app.command(rich_help_panel="Teaching")(_for_teachers)
 app.command()(programs.run)
 app.command()(debugging.debug)
+app.command()(calibration.calibrate)
 
 
 @app.command()

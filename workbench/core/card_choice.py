@@ -1,7 +1,9 @@
 """Which of the published cards is simulated, and how a learner names one."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from workbench.core.errors import CompileError, UsageError
 from workbench.core.target import CARDS, CHOSEN_CARD, Card, PublishedCard
@@ -21,8 +23,40 @@ class NeedsNewerCard(CompileError):
 def card_named(name: object) -> PublishedCard:
     if isinstance(name, str) and (card := CARDS.get(name.strip().upper())):
         return card
+    if isinstance(name, str | Path) and Path(name).suffix == ".toml":
+        return _card_in(Path(name))
     names = listing((f'"{known}"' for known in CARDS), "or")
     raise UsageError(f"The target is the card to simulate: {names}. It was {describe(name)}.")
+
+
+def _card_in(path: Path) -> PublishedCard:
+    try:
+        card = PublishedCard.load(path)
+        figures = {
+            **vars(card.rates),
+            "bytes_per_second": card.bytes_per_second,
+            "flops": card.flops,
+        }
+        if bad := next(
+            (
+                name
+                for name, value in figures.items()
+                if name != "is_measured" and not 0 < value < math.inf
+            ),
+            None,
+        ):
+            raise ValueError(f"{bad} must be a number above 0")
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise UsageError(
+            f"{path} could not be read as a card's file: {cause}. `workbench calibrate` writes one."
+        ) from None
+    return card
+
+
+def rated_card(card: Card) -> PublishedCard:
+    """The card that estimates are for. A real GPU's has no rates, so the nearest stands in."""
+    return card if isinstance(card, PublishedCard) else card_of_capability(card.capability)
 
 
 def card_of_capability(capability: int) -> PublishedCard:
@@ -50,3 +84,9 @@ def choosing(card: PublishedCard | None) -> Iterator[None]:
         yield
     finally:
         CHOSEN_CARD.reset(token)
+
+
+def estimate_for(card: PublishedCard) -> str:
+    """The label that goes with every estimated time."""
+    subject = with_article(card.name)
+    return f"ESTIMATE for {subject}{'' if card.rates.is_measured else ', not checked on one'}"

@@ -21,7 +21,7 @@ ALWAYS_FITTING_THREADS = 256
 DEFAULT_SHARED_LIMIT = 48 * 1024
 
 _REGISTER_GRANULE = 256
-_SCHEDULERS_PER_SM = 4
+SCHEDULERS_PER_SM = 4
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Occupancy:
 def warps_that_fit(card: Card, registers: int) -> int:
     """How many warps an SM's registers hold. Each scheduler has its own share of them."""
     per_warp = _round_up(max(registers, 1) * WARP_SIZE, _REGISTER_GRANULE)
-    return card.registers_per_sm // _SCHEDULERS_PER_SM // per_warp * _SCHEDULERS_PER_SM
+    return card.registers_per_sm // SCHEDULERS_PER_SM // per_warp * SCHEDULERS_PER_SM
 
 
 def occupancy(card: Card, threads: int, registers: int, shared_bytes: int) -> Occupancy:

@@ -8,6 +8,11 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from workbench.core.rates import Rates
+
+CARD_FOLDER = Path(__file__).parent / "cards"
+_COMMON = CARD_FOLDER / "common.toml"
+
 
 class Device(NamedTuple):
     """Where memory is. `kind` and `number` are a `torch.device`'s type and index."""
@@ -60,21 +65,31 @@ class Card:
 
 @dataclass(frozen=True, kw_only=True)
 class PublishedCard(Card):
-    """A card from a file in cards/. It has published figures in place of measured ones."""
+    """A card from a file: one of those in cards/, or one that `workbench calibrate` wrote.
+
+    `bytes_per_second` and `flops` are its peaks, which no kernel can pass.
+    """
 
     memory_bytes: int
     bytes_per_second: float
     flops: float
+    rates: Rates = field(repr=False)
     attributes: Mapping[str, int] = field(compare=False, repr=False)
 
     @classmethod
-    def load(cls, name: str) -> Self:
-        common, data = (
-            tomllib.loads((Path(__file__).parent / "cards" / f"{stem}.toml").read_text())
-            for stem in ("common", name)
-        )
-        data["attributes"] = common | data["attributes"]
-        return cls.from_attributes(data["attributes"].__getitem__, **data)
+    def load(cls, path: Path) -> Self:
+        """Rates that are not measured are carried over from the H100's."""
+        common, data = (tomllib.loads(one.read_text("utf-8-sig")) for one in (_COMMON, path))
+        attributes, rates = common | data.pop("attributes"), data.pop("rates")
+        if rates.pop("is_measured"):
+            data["rates"] = Rates(is_measured=True, **rates)
+        else:
+            like = cls.load(CARD_FOLDER / "H100.toml")
+            sms = attributes["MULTIPROCESSOR_COUNT"] / like.multiprocessors
+            memory = data["bytes_per_second"] / like.bytes_per_second
+            clock_hz = 1e3 * attributes["CLOCK_RATE"]
+            data["rates"] = like.rates.carried_over(clock_hz, sms, memory, **rates)
+        return cls.from_attributes(attributes.__getitem__, attributes=attributes, **data)
 
 
 class Backend(Enum):
@@ -96,7 +111,9 @@ class Target:
 
 
 # In the order of their compute capability.
-CARDS = {name: PublishedCard.load(name) for name in ("T4", "A100", "L4", "H100")}
+CARDS = {
+    name: PublishedCard.load(CARD_FOLDER / f"{name}.toml") for name in ("T4", "A100", "L4", "H100")
+}
 # Simulated where there is no GPU and no other was chosen, and for every exercise.
 SIMULATED_CARD = CARDS["T4"]
 SIMULATED = Target(Backend.SIMULATOR, CPU, SIMULATED_CARD)

@@ -74,19 +74,43 @@ class UnscalesGradients:
         """torch sets it for `fused=True`, which is answered above."""
 
 
-class OperatorObserver(TorchDispatchMode):
-    """Inside `with`, calls `observe(name, is_view, inputs, result)` after each torch operator.
+class Operator:
+    """One call of one of torch's operators, which has not run yet."""
+
+    def __init__(self, function: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
+        self._function, self._arguments, self._named = function, arguments, named
+        self.name: str = function.name().partition("::")[2].partition(".")[0]
+        self.is_view: bool = getattr(function, "is_view", False)
+        self.inputs = tree_leaves((arguments, named))
+
+    @property
+    def written(self) -> list[torch.Tensor]:
+        """The tensors that it changes in place."""
+        parameters = self._function._schema.arguments
+        given = dict(zip((one.name for one in parameters), self._arguments, strict=False))
+        names = (one.name for one in parameters if one.alias_info and one.alias_info.is_write)
+        leaves = tree_leaves([(given | self._named).get(name) for name in names])
+        return [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
+
+    def run(self, transform: Callable[[torch.Tensor], torch.Tensor] | None = None) -> Any:
+        """With `transform`, on what that makes of each tensor."""
+        given = self._arguments, self._named
+        if transform:
+            given = _pytree.tree_map_only(torch.Tensor, transform, given)
+        return self._function(*given[0], **given[1])
+
+
+class OperatorHandler(TorchDispatchMode):
+    """Inside `with`, each torch operator gives what `handle` returns for it.
 
     With `enters_custom_ops`, that includes those called by a `torch.library.custom_op`, in place
     of the operator itself.
     """
 
-    def __init__(
-        self, observe: Callable[[str, bool, list[Any], Any], None], enters_custom_ops: bool = False
-    ) -> None:
+    def __init__(self, handle: Callable[[Operator], Any], enters_custom_ops: bool = False) -> None:
         super().__init__()
         self._enters_custom_ops = enters_custom_ops
-        self._observe = observe
+        self._handle = handle
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -96,15 +120,27 @@ class OperatorObserver(TorchDispatchMode):
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        inputs = tree_leaves((args, kwargs))
-        if self._enters_custom_ops and not types and (backend := _custom_op_backend(func, inputs)):
+        operator = Operator(func, args, kwargs or {})
+        is_entered = self._enters_custom_ops and not types
+        if is_entered and (backend := _custom_op_backend(func, operator.inputs)):
             # torch has switched this mode off for the call, and an ordinary call would come back.
             with self:
                 return func.redispatch(backend, *args, **(kwargs or {}))
-        result = func(*args, **(kwargs or {}))
-        name = func.name().partition("::")[2].partition(".")[0]
-        self._observe(name, getattr(func, "is_view", False), inputs, result)
-        return result
+        return self._handle(operator)
+
+
+class OperatorObserver(OperatorHandler):
+    """Inside `with`, calls `observe(name, is_view, inputs, result)` after each torch operator."""
+
+    def __init__(
+        self, observe: Callable[[str, bool, list[Any], Any], None], enters_custom_ops: bool = False
+    ) -> None:
+        def handle(operator: Operator) -> Any:
+            result = operator.run()
+            observe(operator.name, operator.is_view, operator.inputs, result)
+            return result
+
+        super().__init__(handle, enters_custom_ops)
 
 
 def _custom_op_backend(func: Any, inputs: list[Any]) -> Any:

@@ -22,7 +22,6 @@ from workbench.measure import trials
 from workbench.measure.comparison import Tolerance
 from workbench.measure.diagnosis.diagnosis import Diagnosis
 from workbench.measure.diagnosis.failed_checks import diagnose_step
-from workbench.measure.estimates import OPERATOR_WORK
 from workbench.measure.operators import is_polynomial
 from workbench.measure.oracle import Oracle, as_tensor
 from workbench.measure.poison import is_poison
@@ -38,6 +37,8 @@ from workbench.runtime.records import LaunchRecord
 _TOO_MANY_FOR_CHANCE = 16
 # The elements of a tensor whose wrong values are still traced to a line.
 _MOST_TRACED = 1 << 22
+# What one of torch's operators takes on the CPU, in the units of `counted_work`.
+_OPERATOR_WORK = 10
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,7 @@ class Attempt:
                 self.launching_seconds += time.thread_time() - started
 
     def _note_operator(self, name: str, is_view: bool, inputs: list[Any], result: Any) -> None:
-        self.reference_work += OPERATOR_WORK
+        self.reference_work += _OPERATOR_WORK
         # The reference's temporaries can be far larger than its inputs, as in attention.
         made = [] if is_view else [t for t in tensors_in(result) if t.layout == torch.strided]
         self.nbytes = max(self.nbytes, 2 * sum(tensor.nbytes for tensor in made))

@@ -10,23 +10,19 @@ from typing import Any
 
 from workbench.backends.gpu import timing
 from workbench.backends.targets import current_target
-from workbench.core.card_choice import card_of_capability
 from workbench.core.errors import UsageError
 from workbench.core.interrupts import interruptible
 from workbench.core.progress import with_progress
-from workbench.core.target import CHOSEN_CARD, Card, PublishedCard
-from workbench.core.wording import describe
-from workbench.measure import estimates
+from workbench.core.wording import describe, listing
 from workbench.measure.growth import (
-    SMALL,
     Cost,
     Growth,
-    exponent,
     parse_multiple,
     parse_sizes,
     rounded_up,
 )
 from workbench.measure.rounds import Round
+from workbench.measure.size_estimates import SizeEstimator
 from workbench.measure.timings import Timing, Timings
 from workbench.measure.trials import Function, draw_case, require_callable
 from workbench.runtime.copies import copy_arrays
@@ -40,8 +36,6 @@ _ELEMENT_POWERS = range(10, 27, 2)
 _PROBE_SIZE = 32
 _MOST_SECONDS_ON_GPU = 0.5
 _MOST_BYTES_ON_GPU = 1 << 30
-_MOST_WORK_SIMULATED = 200_000
-_MOST_BYTES_SIMULATED = 64 << 20
 
 
 @interruptible()
@@ -74,21 +68,19 @@ def bench(
     if chosen[0] == 0:
         raise UsageError("wb.bench: sizes must be 1 or more, since there is nothing to time at 0.")
     target = current_target()
-    run = benchmark.estimate if target.is_simulated else benchmark.measure
+    estimator = SizeEstimator(contestants, inputs, check, multiple)
+    run = partial(benchmark.estimate, estimator) if target.is_simulated else benchmark.measure
     found = run(chosen, may_stop=sizes is None)
     rows = [
         replace(row, bytes=_at(bytes, row.size) or row.bytes, flops=_at(flops, row.size))
         for row in with_progress(found, "Benchmarking", len(chosen) * len(contestants))
     ]
-    if target.is_simulated:
-        card = benchmark.estimated_card
-        rows = [benchmark.estimated_for(card, row) for row in rows]
-        device, ceiling = card.name, card.bytes_per_second
-    else:
-        device, ceiling = target.card.name, timing.copy_bandwidth(target.device.number)
+    card = estimator.card if target.is_simulated else None
+    ceiling = card.bytes_per_second if card else timing.copy_bandwidth(target.device.number)
     return Timings(
         rows=rows,
-        device=device,
+        device=(card or target.card).name,
+        card=card,
         estimated=target.is_simulated,
         ceiling_gb_per_second=ceiling / 1e9,
         notes=list(dict.fromkeys(benchmark.notes)),
@@ -121,18 +113,6 @@ class _Benchmark:
     check: bool
     multiple: int
     notes: list[str] = field(default_factory=list)
-    _cards: set[Card] = field(default_factory=set)
-    _counts: dict[tuple[str, int], estimates.Counts] = field(default_factory=dict)
-
-    @property
-    def estimated_card(self) -> PublishedCard:
-        """Times compare only on one card, so it is the newest that any kernel was simulated as."""
-        newest = max((card.capability for card in self._cards), default=0)
-        return CHOSEN_CARD.get() or card_of_capability(newest)
-
-    def estimated_for(self, card: PublishedCard, row: Timing) -> Timing:
-        counted = self._counts[row.name, row.size].seconds(card)
-        return replace(row, seconds=max(counted, (row.flops or 0) / card.flops))
 
     def default_sizes(self) -> list[int]:
         """Powers of two, fewer and smaller if the size is a side of something or counts rows."""
@@ -147,12 +127,6 @@ class _Benchmark:
         sizes = (2 ** (max(0, power - spent) // dimensions) for power in _ELEMENT_POWERS)
         return sorted({rounded_up(size, self.multiple) for size in sizes})
 
-    def _round(self, size: int, counts: bool) -> Round:
-        found = Round(self.contestants, draw_case(self.inputs, size, seed=0), counts)
-        if self.check:
-            found.require_agreement()
-        return found
-
     def measure(self, sizes: list[int], may_stop: bool) -> Iterator[Timing]:
         most_bytes = min(_MOST_BYTES_ON_GPU, timing.free_bytes() // 12)
         growth = Growth(Cost(seconds=_MOST_SECONDS_ON_GPU, nbytes=most_bytes))
@@ -160,7 +134,9 @@ class _Benchmark:
             if may_stop and size != sizes[0] and (shortage := growth.shortage(size)):
                 self.notes.append(f"n = {size} and above would take too much {shortage}.")
                 return
-            found = self._round(size, counts=False)
+            found = Round(self.contestants, draw_case(self.inputs, size, seed=0))
+            if self.check:
+                found.require_agreement()
             arguments, nbytes, slowest = found.case.draws[0], found.nbytes, 0.0
             if any(launch.printed for run in found.runs.values() for launch in run.launches):
                 self.notes.append("a kernel calls printf, and the times include its printing.")
@@ -181,55 +157,25 @@ class _Benchmark:
                 )
             growth.record(size, Cost(seconds=slowest, nbytes=nbytes), volume=slowest)
 
-    def estimate(self, sizes: list[int], may_stop: bool) -> Iterator[Timing]:
-        """The rows have no time yet, since the card is known only once all have run."""
-        budget = Cost(work=_MOST_WORK_SIMULATED, nbytes=_MOST_BYTES_SIMULATED)
-        # The two smallest sizes are simulated whatever they take, to have something to extrapolate.
-        growth = Growth(budget, self.multiple, max(SMALL, 2 * self.multiple))
-        counted: dict[str, list[tuple[int, estimates.Counts]]] = {n: [] for n in self.contestants}
-        moved: list[tuple[int, float]] = []
-
-        def simulate(size: int) -> None:
-            found = self._round(size, counts=True)
-            self._cards |= found.cards
-            # torch's temporaries can be far larger than the inputs and outputs.
-            held = max(
-                found.nbytes, *(int(run.counts.memory_bytes) // 4 for run in found.runs.values())
-            )
-            growth.record(size, Cost(work=found.work, nbytes=held), found.thread_instructions)
-            moved.append((size, found.nbytes))
-            for name, run in found.runs.items():
-                counted[name].append((size, run.counts))
-
+    def estimate(
+        self, estimator: SizeEstimator, sizes: list[int], may_stop: bool
+    ) -> Iterator[Timing]:
+        unchecked = []
         for size in sizes:
-            pilot_error = None
-            for pilot in growth.pilots(size):
-                try:
-                    simulate(pilot)
-                    pilot_error = None
-                except Exception as error:  # It need not work at sizes that nobody asked for.
-                    pilot_error = error
-            # Extrapolation needs two points.
-            extrapolated = exponent(moved) is not None and growth.shortage(size) is not None
-            if not extrapolated:
-                simulate(size)
-            elif pilot_error:
-                raise pilot_error  # Nothing nearer to this size is known to work.
-            nbytes = estimates.extended(moved, size)
-            if may_stop and size != sizes[0] and nbytes > _MOST_BYTES_ON_GPU:
+            if may_stop and size != sizes[0] and estimator.moved_bytes(size) > _MOST_BYTES_ON_GPU:
                 self.notes.append(f"n = {size} and above would take too much memory.")
-                return
-            for name, known in counted.items():
-                counts = self._counts[name, size] = estimates.extended_counts(known, size)
-                if not counts.launches:
-                    raise UsageError(
-                        f"wb.bench: {name!r} launched no kernel and used no torch operator, so "
-                        "with no GPU there is nothing to estimate from."
-                    )
+                break
+            found = estimator.at(size)
+            if not (found.is_compared or found.is_extrapolated):
+                unchecked.append(f"{size:,}")
+            for name, seconds in found.seconds.items():
                 yield Timing(
                     name=name,
                     size=size,
-                    seconds=math.nan,
-                    bytes=nbytes,
-                    extrapolated=extrapolated,
+                    seconds=seconds,
+                    bytes=found.nbytes,
+                    extrapolated=found.is_extrapolated,
                 )
+        if unchecked and self.check and len(self.contestants) > 1:
+            self.notes.append(f"the results at n = {listing(unchecked)} were too much to compare.")
+        self.notes += estimator.notes

@@ -7,26 +7,23 @@ from functools import cached_property
 import torch
 
 from workbench.core.errors import UsageError
-from workbench.core.target import Card
 from workbench.core.wording import count
 from workbench.measure.comparison import Tolerance
-from workbench.measure.estimates import Counts, TorchCounter, kernel_counts
+from workbench.measure.estimating.costing import Costing
 from workbench.measure.oracle import Oracle, as_tensor
 from workbench.measure.poison import is_poison
 from workbench.measure.trials import Function, StepSnapshot, TrialCase, changed_inputs, run_steps
 from workbench.measure.verdicts import CheckFailure, compare
-from workbench.runtime.launch_options import Analyses
 from workbench.runtime.overrides import Recorder
-from workbench.runtime.records import LaunchRecord, counted_work, simulated_work
+from workbench.runtime.records import LaunchRecord
 
 
 @dataclass(frozen=True)
 class TrialRun:
     snapshot: StepSnapshot
     launches: list[LaunchRecord]
-    counts: Counts
+    costing: Costing | None
     changed: list[int]
-    work: int
 
     @property
     def returned_at(self) -> range:
@@ -35,27 +32,27 @@ class TrialRun:
 
 
 class Round:
-    def __init__(self, contestants: Mapping[str, Function], case: TrialCase, counts: bool) -> None:
+    def __init__(
+        self, contestants: Mapping[str, Function], case: TrialCase, estimates: bool = False
+    ) -> None:
         self.case = case
         self._contestants = contestants
-        self.cards: set[Card] = set()
-        self.runs = {name: self._run(name, counts) for name in contestants}
+        self.runs = {name: self._run(name, estimates) for name in contestants}
         # A function that launches no kernel is plain torch, and the likeliest to be right.
         self._baseline = min(self.runs, key=lambda name: bool(self.runs[name].launches))
 
-    def _run(self, name: str, counts: bool) -> TrialRun:
-        recorder, torch_counter = Recorder(Analyses(counts=counts)), TorchCounter()
-        watch = torch_counter.watch if counts else None
+    def _run(self, name: str, estimates: bool) -> TrialRun:
+        costing = Costing(f"wb.bench: {name!r}") if estimates else None
+        recorder, function = Recorder(), self._contestants[name]
+        if costing:
+            recorder, function = costing.recorder, costing.following(function)
         try:
-            (snapshot,) = run_steps(self._contestants[name], self.case, recorder, watch=watch)
+            (snapshot,) = run_steps(function, self.case, recorder)
         except Exception as error:
             error.add_note(f"wb.bench was calling {name!r} with n = {self.case.size}.")
             raise
-        self.cards |= recorder.cards
         changed = sorted(changed_inputs(snapshot, self.case))
-        total = sum(map(kernel_counts, recorder.launches), torch_counter.counts)
-        work = counted_work(recorder.launches) + torch_counter.work
-        return TrialRun(snapshot, recorder.launches, total, changed, work)
+        return TrialRun(snapshot, recorder.launches, costing, changed)
 
     @cached_property
     def nbytes(self) -> int:
@@ -67,14 +64,6 @@ class Round:
         # A tensor from torch.empty is there to be written, not read.
         read = [tensor for tensor in self.case.tensors if not is_poison(tensor).all()]
         return sum(tensor.nbytes for tensor in (*read, *written))
-
-    @property
-    def work(self) -> int:
-        return sum(run.work for run in self.runs.values())
-
-    @property
-    def thread_instructions(self) -> int:
-        return sum(simulated_work(run.launches) for run in self.runs.values())
 
     def require_agreement(self) -> None:
         baseline = self.runs[self._baseline]

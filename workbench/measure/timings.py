@@ -2,17 +2,17 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.backends.targets import current_target
-from workbench.core.card_choice import with_article
+from workbench.core.card_choice import estimate_for
 from workbench.core.errors import UsageError
 from workbench.core.files import csv_text
-from workbench.core.target import CARDS
+from workbench.core.target import PublishedCard
 from workbench.core.wording import duration, rounded
-from workbench.measure.peak import peak_flops
+from workbench.measure.calibration.measuring import peak_flops
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +27,7 @@ _CSV_COLUMNS = (
 class Timing:
     """One contestant at one size. `seconds` is the median, between the 20th and 80th percentiles.
 
-    An estimate has no spread. It is `extrapolated` if the size was too large to simulate.
+    An estimate has no spread. It is `extrapolated` if the size was too large to hold.
     """
 
     name: str
@@ -50,13 +50,14 @@ class Timing:
 
 @dataclass(frozen=True, kw_only=True)
 class Timings:
-    """Measured on `device`, or, if `estimated`, worked out for it from counts."""
+    """Measured on `device`, or, if `estimated`, worked out for that `card` by the timing model."""
 
     rows: list[Timing]
     device: str
     estimated: bool
     ceiling_gb_per_second: float
     notes: list[str]
+    card: PublishedCard | None = field(default=None, repr=False)
 
     def plot(self) -> "Figure":
         """Time and GB/s against size. A notebook shows the figure once, wherever this is called."""
@@ -73,7 +74,7 @@ class Timings:
                 "A roofline needs to know how much arithmetic the work is. Tell wb.bench, as in "
                 "wb.bench(contestants, inputs, flops=lambda n: 2 * n)."
             )
-        peak = CARDS[self.device].flops if self.estimated else peak_flops(current_target())
+        peak = self.card.flops if self.card else peak_flops(current_target())
         return plot_roofline(self, peak)
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
@@ -92,8 +93,8 @@ class Timings:
 
     @property
     def _headline(self) -> str:
-        if self.estimated:
-            return f"ESTIMATE for {with_article(self.device)}, from counts. No GPU was timed."
+        if self.card:
+            return f"{estimate_for(self.card)}. No GPU was timed."
         return f"Measured on {self.device}: median time, with half its 20-80% spread."
 
     @property

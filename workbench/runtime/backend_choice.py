@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from workbench.analysis.sampling import ONLY_INTERPRETED
+from workbench.analysis.timing.sampling import TimedSample
 from workbench.core.devices import LaunchShape
 from workbench.core.tallies import Tally
 from workbench.runtime.arguments import Arguments
@@ -15,6 +16,9 @@ SMALL_LAUNCH = 130_000
 _SAMPLE, _SAMPLE_OF_ONE_THREAD = 80_000, 10_000
 # What a kernel must have cost before it is compiled: about as much as that will.
 _WORTH_COMPILING, _FOR_EACH_INSTRUCTION = 20_000, 200
+
+# In instructions of warps, of which the native backend does about 300 million in a second.
+_MOST_FOR_AN_ESTIMATE, _ENOUGH_TO_SCALE = 1e9, 1e8
 
 _CLEAN_RUNS = 2
 # Other numbers can bring out a bug, but a loop's counter must not keep a kernel slow for ever.
@@ -34,6 +38,13 @@ class Route(Enum):
 def sample_budget(shape: LaunchShape) -> int:
     """A race may come at the end of a block's work, but one thread has nobody to race with."""
     return _SAMPLE if shape.threads > 1 else _SAMPLE_OF_ONE_THREAD
+
+
+def native_limit(sample: TimedSample) -> float:
+    """For a launch that is only estimated. If it cannot end, it need only show a block's length."""
+    if sample.least_instructions > _MOST_FOR_AN_ESTIMATE:
+        return 0 if sample.log.is_whole else _ENOUGH_TO_SCALE
+    return _MOST_FOR_AN_ESTIMATE
 
 
 @dataclass
@@ -82,7 +93,8 @@ class LaunchHistory:
         wanted = options.analyses
         if options.checks_all or options.step_limit or wanted.counts or wanted.traces:
             return Route.INTERPRET
-        if wanted.is_thorough:  # A verdict must not depend on what was launched before.
+        # Neither a verdict nor an estimate may depend on what was launched before.
+        if wanted.is_thorough or wanted.may_be_cut:
             return Route.TRY
         if options.mode is Mode.RAW and not options.is_trusted:
             return Route.NATIVE

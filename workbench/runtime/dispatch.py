@@ -55,8 +55,11 @@ def dispatch(
     if recorder and store.symbols and store not in recorder.variables_before:
         entry.bring_variables(target_of(entry, arguments, options))
         recorder.variables_before[store] = store.snapshot()
-    record = launch(entry, shape, arguments, options)
-    if recorder:
+    if not recorder:
+        record = launch(entry, shape, arguments, options)
+    else:
+        with recorder.around_launch(arguments.buffers):
+            record = launch(entry, shape, arguments, options)
         target = target_of(entry, arguments, options)
         code, symbol = entry.code(target), entry.signature.symbol
         numbers = [packed for packed in arguments.packed if not packed.references]

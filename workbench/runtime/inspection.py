@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from workbench.analysis.counters import Counters, summary
@@ -96,7 +96,7 @@ def inspect(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> R
             "wb.inspect takes a function or a launch, and then its arguments, as in "
             f"wb.inspect(square[4, 256], x, y, n). The first one was {describe(function)}."
         )
-    report = report_on(function, *copy_arrays((arguments, named)), compares_orders=True)
+    report = report_on(function, *copy_arrays((arguments, named)), is_for_learner=True)
     sys.stdout.write("".join(launch.printed for launch in report.launches))
     announce(report.findings)
     return report
@@ -107,10 +107,14 @@ def report_on(
     arguments: tuple[Any, ...],
     named: dict[str, Any],
     *,
-    compares_orders: bool = False,
+    is_for_learner: bool = False,
 ) -> Report:
-    """As `inspect`, on the arguments themselves, and printing nothing."""
-    analyses = Analyses(counts=True, traces=True, is_thorough=True, compares_orders=compares_orders)
+    """As `inspect`, on the arguments themselves, and printing nothing.
+
+    Only a report that `is_for_learner` has notes on the order of atomics, and estimates.
+    """
+    analyses = Analyses(counts=True, traces=True, is_thorough=True)
+    analyses = replace(analyses, compares_orders=is_for_learner, estimates=is_for_learner)
     recorder = Recorder(analyses, raises=False)
     outputs = call_recorded(recorder, function, arguments, named)
     return Report(

@@ -26,6 +26,8 @@ class Analyses:
     With `compares_orders`, one that has atomics is also run in a second order, for a note.
     A run that `is_bare` repeats a checked one, and is interpreted with no analysis at all. Its
     `reordered` atomics run in the second order.
+    With `estimates`, the timing model prices it. One that `may_be_cut` is run only for that, so it
+    is left unfinished if it would take long.
     """
 
     counts: bool = False
@@ -34,6 +36,8 @@ class Analyses:
     is_thorough: bool = False
     compares_orders: bool = False
     is_bare: bool = False
+    estimates: bool = False
+    may_be_cut: bool = False
     reordered: AtomicSites = frozenset()
 
 

@@ -5,13 +5,14 @@ options. They set them here instead, as `wb.options` does.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
+from workbench.core.buffers import Buffer
 from workbench.core.card_choice import card_named, choosing
 from workbench.core.dialects import PYTHON, Caller
 from workbench.core.errors import UsageError
@@ -32,6 +33,8 @@ class Recorder:
 
     analyses: Analyses = field(default_factory=Analyses)
     raises: bool = True
+    # Gives a context for each launch, from the memory that it is passed.
+    around_launch: Callable[[Sequence[Buffer]], AbstractContextManager[object]] = nullcontext
     launches: list[LaunchRecord] = field(default_factory=list)
     calls: list[KernelCall] = field(default_factory=list)
     # The cards that they ran on, or as.
@@ -67,7 +70,7 @@ class Overrides:
         mode = self.forced or (Mode.RAW if raw or self.raw else Mode.GUARDED)
         analyses = self.recorder.analyses if self.recorder else LaunchOptions.analyses
         if self.recorder and len(self.recorder.launches) >= _MOST_TRACED_LAUNCHES:
-            analyses = replace(analyses, traces=False)
+            analyses = replace(analyses, traces=False, estimates=analyses.may_be_cut)
         return LaunchOptions(
             mode,
             self.timeout,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from workbench.analysis.counters import Counters
+from workbench.analysis.timing.estimates import Estimate
 from workbench.analysis.trace import Trace
 from workbench.core.devices import LaunchShape
 from workbench.core.findings import Finding, Index3
@@ -15,14 +16,9 @@ SIMULATOR = "simulator"
 
 
 class Effort(NamedTuple):
-    """What a simulated launch took, for predicting larger ones and for estimates."""
+    """What a simulated launch took, for predicting larger ones."""
 
     thread_instructions: int = 0
-    footprint_bytes: int = 0
-    cache_sectors: int = 0
-    busiest_block: int = 0
-    busiest_warp: int = 0
-    atomics_at_one_place: int = 0
     steps: int = 0
     work: int = 0
 
@@ -31,8 +27,9 @@ class Effort(NamedTuple):
 class LaunchRecord:
     """One launch. `ran_on` is "simulator" or the GPU's name.
 
-    `shape`, `notes`, `lacked_guard`, `is_sampled`, `trace`, `effort` and `kept` are internal, and
-    so is `intended_races`, which has those of the notes that are about one.
+    `shape`, `notes`, `lacked_guard`, `is_sampled`, `trace`, `effort`, `estimate` and `kept` are
+    internal, and so is `intended_races`, which has those of the notes that are about one. So is
+    `is_cut`, which says that it was run only far enough for an estimate.
     """
 
     kernel: str
@@ -48,6 +45,8 @@ class LaunchRecord:
     trace: Trace | None = None
     effort: Effort = field(default_factory=Effort)
     kept: KeptLaunch | None = None
+    estimate: Estimate | None = None
+    is_cut: bool = False
 
     @property
     def grid(self) -> Index3:

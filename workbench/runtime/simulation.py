@@ -1,5 +1,6 @@
 """Runs one launch in the simulator, on the backend and with the analyses that suit it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,6 +14,9 @@ from workbench.analysis.footprints import Footprint, find_footprint
 from workbench.analysis.matrix_uses import MatrixObserver
 from workbench.analysis.reruns import rewound
 from workbench.analysis.sampling import Sample, examine_sample
+from workbench.analysis.timing.model import estimate_launch
+from workbench.analysis.timing.sampling import sample_for_timing
+from workbench.analysis.timing.scaling import LaunchExtent, scale_of
 from workbench.analysis.trace import TraceObserver
 from workbench.backends.gpu.mirror import mirrored
 from workbench.backends.interpreter.image import SimulationJob, require_simulable
@@ -20,11 +24,12 @@ from workbench.backends.interpreter.observers import Observer
 from workbench.backends.native.image import MAX_NATIVE_THREADS
 from workbench.backends.native.results import NativeResult
 from workbench.core.buffers import Buffer, HostBytes, Packed
+from workbench.core.card_choice import rated_card
 from workbench.core.datatypes import holds_pointers
 from workbench.core.devices import WARP_SIZE, LaunchShape
 from workbench.core.errors import CompileError, SimulatorLimit
 from workbench.core.explanations import atomic_order
-from workbench.core.tallies import Tally
+from workbench.core.tallies import Tallies, Tally
 from workbench.core.target import Target
 from workbench.debugger.keeper import Keeper
 from workbench.debugger.launches import KeptLaunch
@@ -32,7 +37,7 @@ from workbench.ptx.atomics import order_sensitive_atomics
 from workbench.ptx.code import DeviceCode
 from workbench.runtime import async_check
 from workbench.runtime.arguments import Arguments
-from workbench.runtime.backend_choice import SMALL_LAUNCH, Route, sample_budget
+from workbench.runtime.backend_choice import SMALL_LAUNCH, Route, native_limit, sample_budget
 from workbench.runtime.compiled_module import CompiledModule
 from workbench.runtime.entry import Entry
 from workbench.runtime.keeping import KEPT_FOR_A_FINDING, Keeping
@@ -90,7 +95,8 @@ def simulate(
     if target.device.is_gpu:  # Beside a GPU, the simulator is only there for its checks.
         with mirrored(arguments.buffers, target.device.number) as host_bytes:
             simulation = _Simulation(entry, target, job_with(host_bytes), arguments, options)
-            return simulation.run(Route.TRY if options.keeper else Route.INTERPRET)
+            may_be_native = options.keeper or options.analyses.may_be_cut
+            return simulation.run(Route.TRY if may_be_native else Route.INTERPRET)
     simulation = _Simulation(entry, target, job_with(Buffer.host_bytes), arguments, options)
     runs = entry.history.runs_like(shape, arguments)
     route = entry.history.route(runs, arguments, options)
@@ -120,6 +126,7 @@ class _Simulation:
         self.again: Callable[[Sequence[Packed]], NativeResult] | None = None
         self.is_large = False
         self._copies = CopyFollower()
+        self._extent: LaunchExtent | None = None
 
     @property
     def instructions(self) -> int:
@@ -129,6 +136,19 @@ class _Simulation:
     def run(self, route: Route) -> Outcome:
         if self._options.analyses.is_bare:
             return self._interpret_bare()
+        if not self._options.analyses.estimates:
+            return self._run_checked(route)
+        sample = sample_for_timing(self._image, self._job)
+        if self._options.analyses.may_be_cut:
+            self._job = replace(self._job, native_limit=native_limit(sample))
+        record, tallies = self._run_checked(route)
+        if not (scale := scale_of(sample, self._extent)):
+            return record, tallies
+        card, resources = rated_card(self._target.card), self._entry.resources(self._target)
+        estimate = estimate_launch(self._name, scale, card, resources, self._code)
+        return replace(record, estimate=estimate), tallies
+
+    def _run_checked(self, route: Route) -> Outcome:
         is_trusted = self._options.is_trusted and not self._options.analyses.is_thorough
         samples = route is not Route.NATIVE and not is_trusted
         early = self._early_uses(route) if samples else []
@@ -160,16 +180,19 @@ class _Simulation:
         effort = Effort(steps=result.steps, work=result.work)
         return self._record(printed=result.printed, effort=effort), [*result.tallies.values()]
 
+    def _work_observer(self) -> WorkObserver:
+        return WorkObserver(counts_warps=self._options.analyses.estimates)
+
     def _interpret_if_small(self) -> Outcome | None:
         # A loop that is merely long must not time out here, since natively it may not.
-        work, job = WorkObserver(), replace(self._job, is_patient=True)
+        work, job = self._work_observer(), replace(self._job, is_patient=True)
         first = examine_within(self._image, job, self._language, [work], SMALL_LAUNCH)
         return self._conclude(first, Effort(work.thread_instructions), work) if first else None
 
     def _interpret(self) -> Outcome:
         wanted = self._options.analyses
         require_simulable(self._name, self._job.shape)
-        work, counting = WorkObserver(), CountingObserver(wanted.counts_retries)
+        work, counting = self._work_observer(), CountingObserver(wanted.counts_retries)
         tracing, matrices = TraceObserver(self._code.macros), MatrixObserver()
         observers: list[Observer] = [work, counting] if wanted.counts else [work]
         if wanted.traces:
@@ -177,15 +200,7 @@ class _Simulation:
             if self._image.decode(self._job.signature).copies_asynchronously:
                 observers.append(self._copies)
         first = examine(self._image, self._job, self._language, observers)
-        effort = Effort(
-            work.thread_instructions,
-            counting.footprint_bytes,
-            counting.cache_sectors,
-            counting.busiest_block,
-            counting.busiest_warp,
-            counting.atomics_at_one_place,
-        )
-        record, tallies = self._conclude(first, effort, work)
+        record, tallies = self._conclude(first, Effort(work.thread_instructions), work)
         counters = counting.counters if wanted.counts else None
         trace = None
         if wanted.traces:
@@ -194,6 +209,7 @@ class _Simulation:
 
     def _conclude(self, first: Examined, effort: Effort, work: WorkObserver) -> Outcome:
         tallies, notes = list(first.tallies.values()), []
+        self._extent = LaunchExtent(self._job.shape.blocks, work.warp_instructions)
         if self._options.analyses.is_thorough:
             try:
                 tallies = _with_erased_bugs(self._compiled, self._code, self._job, first, work)
@@ -242,18 +258,23 @@ class _Simulation:
             sample = examine_sample(self._image, job, self._language, sample_budget(job.shape))
         result = native.launch(job, is_repeatable=self._options.is_repeatable)
         if isinstance(result, str):
+            if job.native_limit < math.inf:
+                return self._record(is_cut=True), sample.added_to(Tallies()) if sample else []
             record, tallies = self._interpret()
             note = f"{self._name} runs far more slowly than most kernels here, because of {result}."
             return replace(record, notes=(*record.notes, note)) if samples else record, tallies
         self.again, lanes = result.again, min(WARP_SIZE, job.shape.threads_per_block)
+        self._extent = LaunchExtent(
+            result.blocks_done, result.warp_instructions - result.surcharges
+        )
         effort = Effort(
             result.warp_instructions * lanes, work=result.work + (sample.work if sample else 0)
         )
+        record = self._record(printed=result.printed, effort=effort, is_cut=result.is_cut)
         if sample is None:
-            return self._record(printed=result.printed, effort=effort), [*result.tallies.values()]
+            return record, [*result.tallies.values()]
         notes = (self._what_was_not_checked(sample),)
-        record = self._record(printed=result.printed, effort=effort, notes=notes, is_sampled=True)
-        return record, sample.added_to(result.tallies)
+        return replace(record, notes=notes, is_sampled=True), sample.added_to(result.tallies)
 
     def _what_was_not_checked(self, sample: Sample) -> str:
         """It has no figures, so that launches of other sizes do not repeat it."""

@@ -1,15 +1,17 @@
 """`wb.ladder`: versions of one kernel in a table, with their counters beside their times."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from workbench.analysis.counters import COUNTER_NAMES
-from workbench.backends.targets import current_device
+from workbench.backends.targets import current_target
+from workbench.core.card_choice import estimate_for
 from workbench.core.errors import KernelFault, UsageError
 from workbench.core.wording import describe, duration, listing, rounded
 from workbench.measure.benchmarking import bench, named_contestants
 from workbench.measure.growth import parse_sizes
-from workbench.measure.recordings import Recording, record, recorded, recording_key
 from workbench.measure.rounds import Round
+from workbench.measure.timings import Timing, Timings
 from workbench.measure.trials import Function, draw_case, require_callable
 from workbench.runtime.copies import copy_arrays
 from workbench.runtime.inspection import Report, report_on
@@ -28,9 +30,8 @@ def ladder(
     counters: Sequence[str] | None = None,
     check: bool = True,
 ) -> Table:
-    """Counts each contestant in the simulator at one size, and times it on the GPU at another.
+    """Counts each contestant in the simulator at one size, and benchmarks it at another.
 
-    With no GPU, the lessons' own kernels get recorded times, labelled with their card.
     `counters` names the columns; the rest is as for `wb.bench`.
     """
     contestants = named_contestants("wb.ladder", contestants)
@@ -39,21 +40,10 @@ def ladder(
     chosen = () if counters is None else [_column(name) for name in counters] or COLUMNS
     case = draw_case(inputs, counted, seed=0)
     reports = {name: _counted(name, run, case.draws[0]) for name, run in contestants.items()}
-    shapes = [f"{tuple(tensor.shape)} {tensor.dtype}" for tensor in case.tensors]
-    keys = {name: recording_key(name, report, timed, shapes) for name, report in reports.items()}
-    times, is_measured = {}, current_device().is_gpu
-    if is_measured:
-        timings = bench(contestants, inputs, sizes=[timed], check=check)
-        for row in timings.rows:
-            found = Recording(keys[row.name], row.name, timings.device, row.seconds, row.bytes)
-            times[row.name] = found
-            record(found)
-    else:
-        if check:
-            Round(contestants, case, counts=False).require_agreement()
-        known = recorded()
-        times = {name: known[key] for name, key in keys.items() if key in known}
-    return _table(reports, times, chosen, counted, timed, is_measured)
+    if check and current_target().is_simulated:  # The timed size may be too large to compare.
+        Round(contestants, case).require_agreement()
+    timings = bench(contestants, inputs, sizes=[timed], check=check)
+    return _table(reports, timings, chosen, counted)
 
 
 def _column(name: str) -> Column:
@@ -76,36 +66,37 @@ def _counted(name: str, function: Function, arguments: tuple[object, ...]) -> Re
 
 
 def _table(
-    reports: Mapping[str, Report],
-    times: Mapping[str, Recording],
-    chosen: Sequence[Column],
-    counted: int,
-    timed: int,
-    is_measured: bool,
+    reports: Mapping[str, Report], timings: Timings, chosen: Sequence[Column], counted: int
 ) -> Table:
-    columns = {"": [TableCell(name, is_code=True) for name in reports]}
-    title = f"Counted in the simulator at n = {counted:,}"
-    reading = "There is no GPU here, and these kernels have no recorded times."
-    if times:
-        card = listing(dict.fromkeys(found.card for found in times.values()))
-        source = f"measured on {card}" if is_measured else f"RECORDED on {card}, not measured here"
-        title += f". Times at n = {timed:,}, {source}"
-        slowest = max(times.values(), key=lambda found: found.seconds)
-        fastest = min(times.values(), key=lambda found: found.seconds)
-        reading = f"{'Each' if len(times) > 1 else 'It'} takes about {duration(fastest.seconds)}."
-        if (ratio := slowest.seconds / fastest.seconds) >= _LEAST_GAIN:
-            gain = f"{rounded(ratio)} times as fast"
-            reading = f'The fastest is "{fastest.name}", {gain} as "{slowest.name}".'
-        rows = [times.get(name) for name in reports]
-        columns["time" if is_measured else "recorded time"] = [
-            TableCell(duration(row.seconds) if row else "not recorded") for row in rows
-        ]
-        columns["GB/s"] = [_rate(row, fastest) if row else TableCell() for row in rows]
+    rows, card = timings.rows, timings.card
+    source = f"an {estimate_for(card)}" if card else f"measured on {timings.device}"
+    title = f"Counted in the simulator at n = {counted:,}. Times at n = {rows[0].size:,}: {source}"
+    fastest = min(rows, key=lambda row: row.seconds)
+    columns = {
+        "": [TableCell(name, is_code=True) for name in reports],
+        "estimated time" if card else "time": [TableCell(duration(row.seconds)) for row in rows],
+        "step": [TableCell(), *(TableCell(_gain(*pair)) for pair in pairwise(rows))],
+        "GB/s": [TableCell(rounded(r.gb_per_second), fastest.seconds / r.seconds) for r in rows],
+    }
     counts = [report.counters if report.launches else None for report in reports.values()]
     columns |= {c.heading: c.cells(counts) for c in chosen} if chosen else counter_columns(counts)
-    legend = f"{LEGEND} torch's own kernels are not counted." if None in counts else LEGEND
-    return Table(title=title, reading=reading, columns=columns, legend=legend)
+    legend = f"{LEGEND} A step is from the row above."
+    if None in counts:
+        ideal = ", and their time is that of ideal ones" if card else ""
+        legend += f" torch's own kernels are not counted{ideal}."
+    return Table(title=title, reading=_reading(rows), columns=columns, legend=legend)
 
 
-def _rate(row: Recording, fastest: Recording) -> TableCell:
-    return TableCell(rounded(row.bytes / row.seconds / 1e9), fastest.seconds / row.seconds)
+def _gain(before: Timing, after: Timing) -> str:
+    ratio = before.seconds / after.seconds
+    if 1 / _LEAST_GAIN < ratio < _LEAST_GAIN:
+        return "the same"
+    return f"{rounded(ratio)}x faster" if ratio > 1 else f"{rounded(1 / ratio)}x slower"
+
+
+def _reading(rows: Sequence[Timing]) -> str:
+    fastest, slowest = (pick(rows, key=lambda row: row.seconds) for pick in (min, max))
+    if (ratio := slowest.seconds / fastest.seconds) < _LEAST_GAIN:
+        return f"{'Each' if len(rows) > 1 else 'It'} takes about {duration(fastest.seconds)}."
+    gain = f"{rounded(ratio)} times as fast"
+    return f'The fastest is "{fastest.name}", {gain} as "{slowest.name}".'

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.ticker import NullFormatter
 
-from workbench.core.card_choice import with_article
+from workbench.core.card_choice import estimate_for
 from workbench.measure.timings import Timings
 from workbench.views.figures import GREY, INK, OnceFigure, caption, literal, new_figure
 from workbench.views.timing_plot import series
@@ -47,8 +47,7 @@ def plot_roofline(timings: Timings, peak_flops: float) -> OnceFigure:
     if len(timings.rows) > len(contestants):
         axes.plot([], [], ".-", linewidth=0.7, color=GREY, label="smaller sizes")
     title = f"Roofline, measured on {timings.device}"
-    if timings.estimated:
-        card = with_article(timings.device)
-        title = f"Roofline: an ESTIMATE for {card}, from counts. No GPU was timed."
+    if timings.card:
+        title = f"Roofline: an {estimate_for(timings.card)}. No GPU was timed."
     handles = [line for line in axes.lines if not str(line.get_label()).startswith("_")]
     return caption(figure, title, reading, handles)

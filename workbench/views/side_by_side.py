@@ -8,6 +8,7 @@ from workbench.core.errors import UsageError
 from workbench.core.wording import describe
 from workbench.runtime.inspection import Report
 from workbench.views.counter_columns import LEGEND, counter_columns
+from workbench.views.differences import explain_difference
 from workbench.views.pages import render
 from workbench.views.pictures import draw
 from workbench.views.tables import Table, TableCell
@@ -42,7 +43,8 @@ def compare(
             'wb.compare takes a dict of reports, such as {"before": wb.inspect(old, x), '
             f'"after": wb.inspect(new, x)}}. It got {describe(reports)}.'
         )
-    counter, reading = _widest_gap(reports)
+    named = [(str(name), report) for name, report in reports.items()]
+    counter, reading = explain_difference(named[0], named[-1])
     columns = {"": [TableCell(str(name), is_code=True) for name in reports]}
     kinds = [", ".join(dict.fromkeys(f.kind for f in r.findings)) for r in reports.values()]
     if any(kinds):
@@ -51,23 +53,3 @@ def compare(
     table = Table(title="Counted in the simulator", reading=reading, columns=columns, legend=LEGEND)
     drawn = {str(n): draw(r, picture, **options).forms() for n, r in reports.items() if picture}
     return SideBySide(table, drawn)
-
-
-def _widest_gap(reports: Mapping[str, Report]) -> tuple[str, str]:
-    """The counter in which the first and the last differ most, and a sentence that says so."""
-    (first, a), (last, b) = (list(reports.items())[end] for end in (0, -1))
-    nouns = {
-        "instructions": "instructions",
-        "global_load_sectors": "sectors loaded",
-        "global_store_sectors": "sectors stored",
-        "global_load_requests": "load requests",
-        "shared_bank_conflicts": "bank conflicts",
-        "most_atomics_on_one_address": "atomics on one address",
-    }
-    pairs = {name: (getattr(a.counters, name), getattr(b.counters, name)) for name in nouns}
-    counter = max(pairs, key=lambda key: (max(pairs[key]) + 1) / (min(pairs[key]) + 1))
-    before, after = pairs[counter]
-    if before == after:
-        return counter, f'"{first}" and "{last}" count much the same.'
-    gap = f'{before:,} for "{first}", and {after:,} for "{last}"'
-    return counter, f"The widest gap is in {nouns[counter]}: {gap}."

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from workbench.core.card_choice import with_article
+from workbench.core.card_choice import estimate_for
 from workbench.core.wording import duration
 from workbench.measure.timings import Timing, Timings
 from workbench.views.figures import COLOURS, GREY, MARKERS, add_legend, literal, new_figure
@@ -48,14 +48,14 @@ def plot_timings(timings: Timings) -> Figure:
     source = "data-sheet bandwidth" if timings.estimated else "measured copy bandwidth"
     label = f"ceiling: {source}, {ceiling:,.0f} GB/s"
     handles.append(rate_axes.axhline(ceiling, color=GREY, ls=":", linewidth=1.4, label=label))
-    if timings.estimated:
-        title = f"ESTIMATE for {with_article(timings.device)}, from counts: no GPU was timed"
+    if timings.card:
+        title = literal(f"{estimate_for(timings.card)}: no GPU was timed")
         figure.suptitle(title, color=_WARNING_COLOUR, fontweight="bold", fontsize=10.5)
     else:
         title = f"Measured on {timings.device}:\nmedians, with bars from 20% to 80%"
         figure.suptitle(title, fontsize=10.5)
     if any(row.extrapolated for row in timings.rows):
-        label = "extended from the counts of smaller sizes"
+        label = "extended from smaller sizes"
         handles.append(Line2D([], [], ls="", marker="o", color=GREY, mfc="white", label=label))
     add_legend(figure, handles)
     return figure

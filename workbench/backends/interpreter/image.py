@@ -1,5 +1,6 @@
 """A compiled module loaded into the simulator: its variables, and launching its kernels."""
 
+import math
 import struct
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -74,6 +75,8 @@ class SimulationJob:
     step_limit: int | None = None
     rerun_limit: int | None = None
     is_patient: bool = False
+    # The instructions of warps after which a native run stops, with its results unfinished.
+    native_limit: float = math.inf
     # All its blocks are resident at once, and a grid group can synchronise them.
     is_cooperative: bool = False
     heap_bytes: int = DEFAULT_HEAP_BYTES

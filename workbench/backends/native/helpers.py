@@ -47,6 +47,10 @@ def call_helper(name: str, state: Fields, *arguments: Term) -> Term:
     return state.address.builder.call(EXTERNAL + name, [state.address, *arguments], U32)
 
 
+def surcharge(state: Fields, fuel: int) -> None:
+    state["fuel"], state["surcharges"] = state["fuel"] - fuel, state["surcharges"] + fuel
+
+
 def has_lane(mask: Term, lane: Term) -> Term:
     return (mask >> lane.to(U32) & 1).ne(0)
 
@@ -108,7 +112,7 @@ def _room(region: Fields, span: Term) -> Term:
 def _locate(state: Fields, site_at: Term, mask: Term) -> Term:
     """Fills in `pointers`, and returns the lanes that may use theirs. The others have failed."""
     b, site = mask.builder, Fields(SiteState, site_at)
-    state["fuel"] = state["fuel"] - _FUEL_FOR_AN_ACCESS
+    surcharge(state, _FUEL_FOR_AN_ACCESS)
     is_worthwhile = (mask.intrinsic("ctpop") > SHORTEST_ROW) & site["room"].ne(0)
     with b.when(is_worthwhile), b.when(_locate_together(state, site)):
         for name, applies in _traits(Fields(RegionEntry, site["region"])).items():

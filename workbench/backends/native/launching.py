@@ -54,7 +54,7 @@ class NativeLaunch:
         self._threads: list[threading.Thread] = []
         self._deadlocked: list[Worker] = []
         self._errors: list[BaseException] = []
-        self._has_recruited = self._is_shared = False
+        self._has_recruited = self._is_shared = self._is_past_limit = False
         self._stuck: RunningLoop | None = None
         self.is_stopping = False
         # How often any core has seen threads finish.
@@ -84,11 +84,24 @@ class NativeLaunch:
             raise self._interrupted() from None
         if self._errors:
             raise self._errors[0]
-        spent = sum(watch.spent for watch in self._watches)
         tallies, printed = self._tallies(), self._printed()
         self.memory.end()
         again = None if tallies or self._has_recruited else self.run
-        return NativeResult(tallies, printed, spent, again)
+        is_cut = self._is_past_limit and self._blocks_done < self.job.shape.blocks
+        extra = sum(watch.worker.state.surcharges for watch in self._watches)
+        return NativeResult(tallies, printed, self._spent, again, self._blocks_done, extra, is_cut)
+
+    @property
+    def _spent(self) -> int:
+        return sum(watch.spent for watch in self._watches)
+
+    @property
+    def _blocks_done(self) -> int:
+        return sum(watch.worker.state.blocks_done for watch in self._watches)
+
+    def mind_limit(self) -> None:
+        if self._spent > self.job.native_limit:
+            self._is_past_limit = self.is_stopping = True
 
     def _stop(self) -> None:
         self.is_stopping = True
@@ -142,8 +155,7 @@ class NativeLaunch:
             self.is_stopping = True
 
     def show_progress(self) -> None:
-        blocks = sum(watch.worker.state.blocks_done for watch in self._watches)
-        self._progress.show(blocks * self.job.shape.threads_per_block)
+        self._progress.show(self._blocks_done * self.job.shape.threads_per_block)
 
     def note_deadlock(self, worker: Worker) -> None:
         """Earlier blocks still run, so that the first to deadlock is always the one reported."""
@@ -245,5 +257,6 @@ class _Core:
             self._advances, self._waiting_since = launch.advances, now
         launch.note_wait(now - self._waiting_since)
         if self._is_main:
+            launch.mind_limit()
             launch.recruit()
             launch.show_progress()

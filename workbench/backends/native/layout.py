@@ -143,6 +143,8 @@ class WorkerState(ctypes.Structure):
         *_fields(c_uint64, "shared shared_bytes locals local_bytes poisoned_local_bytes"),
         # The block and the warp that are running. `fuel` counts instructions down.
         *_fields(c_uint64, "block chunk_end blocks_done fuel clock warp_locals first_silent_block"),
+        # The fuel that slow instructions have taken beyond their own one.
+        ("surcharges", c_uint64),
         *_fields(
             c_uint32, "strand_count warpid is_stopping has_faults idle_rounds patience outcome"
         ),

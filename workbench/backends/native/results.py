@@ -12,12 +12,19 @@ _LAUNCH_COST, _INSTRUCTION_COST = 100_000, 3
 
 
 class NativeResult(NamedTuple):
-    """A brief launch with nothing to report can be run `again`, with the same pointers."""
+    """A brief launch with nothing to report can be run `again`, with the same pointers.
+
+    One that `is_cut` reached its job's limit. `blocks_done` had ended by then.
+    `warp_instructions` includes the `surcharges` of those that are slow here.
+    """
 
     tallies: Tallies
     printed: str
     warp_instructions: int
     again: "Callable[[Sequence[Packed]], NativeResult] | None"
+    blocks_done: int
+    surcharges: int
+    is_cut: bool
 
     @property
     def work(self) -> int:

@@ -22,7 +22,7 @@ class BlockWatch:
 
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
-        self._fuel_given = self._looks = 0
+        self._fuel_given = self._looks = worker.state.surcharges = 0
         self._position: object = None
         self._earlier_turns: dict[FlowNode, np.ndarray] = {}
 

@@ -2,7 +2,7 @@
 
 from workbench.backends.interpreter.values import unsigned
 from workbench.backends.native.emitting import Emitter
-from workbench.backends.native.helpers import Helper, call_helper
+from workbench.backends.native.helpers import Helper, call_helper, surcharge
 from workbench.backends.native.ir import U32, U64, Fields, Term
 from workbench.backends.native.layout import SiteState
 from workbench.core.devices import WARP_SIZE
@@ -24,7 +24,7 @@ def call_for_whole_warp(emitter: Emitter, name: str, body: Helper, site: Fields)
                 state["fault_detail"] = b.load(alive_of(state), U32) & ~state["strand_lanes"]
                 call_helper("fail", state, Fields(SiteState, site_at).at("misused"), mask)
             b.leave(mask.like(0))
-        state["fuel"] = state["fuel"] - _FUEL
+        surcharge(state, _FUEL)
         return body(state, site_at, mask)
 
     emitter.decoder.untaken.clear()

@@ -5,7 +5,7 @@ from functools import partial
 
 from workbench.backends.interpreter.decoding import Unsupported
 from workbench.backends.native.emitting import Definition, Emitter
-from workbench.backends.native.helpers import call_helper
+from workbench.backends.native.helpers import call_helper, surcharge
 from workbench.backends.native.ir import U32, U64, Fields, Term
 from workbench.backends.native.layout import TEXTURE_PLANE, SiteState, TextureEntry
 from workbench.core.devices import WARP_SIZE
@@ -37,7 +37,7 @@ def _tex(emitter: Emitter) -> None:
 def _fetch(number: int, state: Fields, site_at: Term, mask: Term) -> Term:
     """The lanes' handles are in `addresses`. `number` is the fetch's place in FETCHES."""
     b = mask.builder
-    state["fuel"] = state["fuel"] - _FUEL_FOR_A_FETCH
+    surcharge(state, _FUEL_FOR_A_FETCH)
     handles, left = b.load(state.at("addresses"), U64, WARP_SIZE), b.mutable(mask)
     with b.skippable() as done, b.counting(lambda: state["texture_count"]) as index:
         entry = Fields(TextureEntry, state["textures"] + index * ctypes.sizeof(TextureEntry))

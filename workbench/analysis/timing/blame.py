@@ -1,0 +1,67 @@
+"""Which limit holds some launches back, and which line asks the most of it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from workbench.analysis.timing.estimates import Charge, Estimate, Limiter, Waste, launching_seconds
+from workbench.core.sources import Location
+
+# A waste is named only if it accounts for this much of its line's time.
+_LEAST_WASTED_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class Blame:
+    """In `estimate`, the line at `location` takes this `share` of one limit."""
+
+    limiter: Limiter
+    estimate: Estimate
+    location: Location | None = None
+    share: float = 0.0
+    waste: Waste = Waste.NONE
+    excess: float = 1.0
+
+
+def summed(limits: Iterable[Iterable[tuple[Limiter, float]]]) -> dict[Limiter, float]:
+    """The greatest comes first."""
+    totals: dict[Limiter, float] = defaultdict(float)
+    for pairs in limits:
+        for limiter, seconds in pairs:
+            totals[limiter] += seconds
+    return dict(sorted(totals.items(), key=lambda pair: -pair[1]))
+
+
+def limits_of(estimates: Sequence[Estimate]) -> dict[Limiter, float]:
+    launching = Limiter.LAUNCH, launching_seconds(estimates[0].card, len(estimates))
+    return summed([[launching], *(estimate.limits.items() for estimate in estimates)])
+
+
+def blame(estimates: Sequence[Estimate], limiter: Limiter) -> Blame:
+    """Within the kernel whose launches together ask the most of it."""
+    by_name: dict[str, list[Estimate]] = defaultdict(list)
+    for estimate in estimates:
+        by_name[estimate.name].append(estimate)
+
+    def seconds(estimate: Estimate) -> float:
+        return estimate.limits.get(limiter, 0.0)
+
+    worst = max(max(by_name.values(), key=lambda own: sum(map(seconds, own))), key=seconds)
+    by_line: dict[Location | None, list[Charge]] = defaultdict(list)
+    for charge in worst.charges:
+        if charge.limiter is limiter:
+            by_line[charge.location].append(charge)
+    if not by_line:
+        return Blame(limiter, worst)
+    location, charges = max(by_line.items(), key=lambda pair: _seconds(pair[1]))
+    share = _seconds(charges) / worst.spread[limiter]
+    by_waste = ([one for one in charges if one.waste is waste] for waste in Waste if waste)
+    wasted = max(by_waste, key=_seconds)
+    if _seconds(wasted) < _LEAST_WASTED_SHARE * _seconds(charges):
+        return Blame(limiter, worst, location, share)
+    main = max(wasted, key=lambda charge: charge.seconds)
+    return Blame(limiter, worst, location, share, main.waste, main.excess)
+
+
+def _seconds(charges: Iterable[Charge]) -> float:
+    return sum(charge.seconds for charge in charges)

@@ -1,0 +1,113 @@
+"""An estimated time, and the limits that it comes from."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from workbench.core.devices import LaunchShape, Occupancy
+from workbench.core.sources import Location, SourceFile
+from workbench.core.target import PublishedCard
+
+
+class Limiter(StrEnum):
+    MEMORY = "memory"
+    L2 = "L2 cache"
+    L1 = "L1 cache"
+    SHARED = "shared memory"
+    INSTRUCTIONS = "instructions"
+    FLOAT = "float arithmetic"
+    INTEGER = "integer arithmetic"
+    DOUBLE = "double arithmetic"
+    SPECIAL = "special functions"
+    CONVERSIONS = "conversions"
+    TENSOR = "tensor cores"
+    ATOMICS = "atomics"
+    LATENCY = "latency"
+    BLOCKS = "starting blocks"
+    LAUNCH = "launching"
+
+
+# Those of a group share one piece of hardware, so their times add up.
+_SHARING = ((Limiter.L1, Limiter.SHARED), (Limiter.SPECIAL, Limiter.CONVERSIONS))
+# Those of a family are stages that the same work passes through, so only the slowest counts.
+_FAMILIES = (
+    (Limiter.MEMORY, Limiter.L2, Limiter.ATOMICS),
+    (Limiter.L1, Limiter.SHARED),
+    (Limiter.LATENCY, Limiter.BLOCKS),
+    (
+        *(Limiter.INSTRUCTIONS, Limiter.FLOAT, Limiter.INTEGER, Limiter.DOUBLE),
+        *(Limiter.SPECIAL, Limiter.CONVERSIONS, Limiter.TENSOR),
+    ),
+)
+
+
+class Waste(StrEnum):
+    """Why a line asks more of a part of the card than its work needs."""
+
+    NONE = ""
+    SCATTERED = "scattered"
+    REFETCHED = "refetched"
+    BANK_CONFLICTS = "bank conflicts"
+    CONTENTION = "contention"
+    LOCAL_MEMORY = "local memory"
+    SPILLS = "spills"
+    CONSTANT_INDEX = "constant index"
+    DIVISION = "division"
+    IDLE_LANES = "idle lanes"
+    LOAD = "load"
+    BARRIER = "barrier"
+
+
+@dataclass(frozen=True)
+class Charge:
+    """A line's `seconds` of one limit. With `waste`, that is `excess` times what it might be."""
+
+    limiter: Limiter
+    location: Location | None
+    seconds: float
+    waste: Waste = Waste.NONE
+    excess: float = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """`limits` has the time that each part of the card would take alone. `launching` is not in it.
+
+    `spread` has the same if the work were shared evenly by a full card, as a larger job's would be.
+    An estimate for one of torch's operators has only a `name`, and no `shape`.
+    """
+
+    name: str
+    card: PublishedCard
+    limits: Mapping[Limiter, float]
+    spread: Mapping[Limiter, float]
+    charges: tuple[Charge, ...] = ()
+    shape: LaunchShape | None = None
+    occupancy: Occupancy | None = None
+    sources: Mapping[str, SourceFile] = field(default_factory=dict, repr=False)
+    macros: Sequence[str] = ()
+
+    @property
+    def running_seconds(self) -> float:
+        return combined(self.limits)
+
+
+def combined(limits: Mapping[Limiter, float]) -> float:
+    """Families overlap, but never perfectly, so they add as squares. That fits an H100 best."""
+    times = {limiter: limits.get(limiter, 0.0) for limiter in Limiter}
+    for group in _SHARING:
+        times |= dict.fromkeys(group, sum(times[limiter] for limiter in group))
+    return math.hypot(*(max(times[limiter] for limiter in family) for family in _FAMILIES))
+
+
+def launching_seconds(card: PublishedCard, launches: int) -> float:
+    """For launches that are made back to back."""
+    return card.rates.launch_seconds + (launches - 1) * card.rates.next_launch_seconds
+
+
+def total_seconds(estimates: Iterable[Estimate]) -> float:
+    """Of one or more launches on one card."""
+    every = list(estimates)
+    running = sum(estimate.running_seconds for estimate in every)
+    return launching_seconds(every[0].card, len(every)) + running

@@ -1,0 +1,156 @@
+"""What the assembler makes of a PTX instruction: how many of the card's own, and on which units."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cache
+
+from workbench.ptx.isa import effects, float_count, memory_uses, results
+from workbench.ptx.matrices import product_of
+from workbench.ptx.program import Address, Instruction, Literal, Name
+
+UNROLLED_AGAIN = 4
+_LONGEST_UNROLLED = 32
+_WIDEST_ACCESS = 16
+_HALF_PRODUCT_BITS = 16
+
+
+class Unit(Enum):
+    FLOAT = auto()
+    INTEGER = auto()
+    DOUBLE = auto()
+    SPECIAL = auto()
+    CONVERSION = auto()
+    SHUFFLE = auto()
+    TENSOR = auto()
+
+
+@dataclass(frozen=True)
+class MachineCost:
+    """`uses` counts a warp's instructions on each unit, or for tensor cores its flops of halves.
+
+    Its result comes after a `chain` of dependent steps.
+    """
+
+    issues: float = 1
+    uses: Mapping[Unit, float] = field(default_factory=dict)
+    chain: Mapping[Unit, float] = field(default_factory=dict)
+
+
+def _simple(unit: Unit, count: float = 1) -> MachineCost:
+    return MachineCost(count, {unit: count}, {unit: count})
+
+
+def _refined(issues: float, unit: Unit, steps: float) -> MachineCost:
+    """A first guess by the special function unit, and steps that put it right."""
+    return MachineCost(issues, {Unit.SPECIAL: 1, unit: steps}, {Unit.SPECIAL: 1, unit: steps})
+
+
+FREE = MachineCost(0)
+_INTEGER, _FLOAT = _simple(Unit.INTEGER), _simple(Unit.FLOAT)
+_HALF = r"(b?f16(x2)?|e\dm\d\w*|tf32)"
+# The first pattern that matches the whole form is used.
+_COSTS = {
+    r"(neg|abs|not)\..*|cvt\.[su](32\.[su]64|16\.[su]32|64\.u32)": FREE,
+    r"(div|sqrt|rcp)\.r[nzmp].*f64": _refined(16, Unit.DOUBLE, 8),
+    r"(div|sqrt|rcp)\.r[nzmp].*": _refined(9, Unit.FLOAT, 5),
+    r"(div|rem)\.[su]64": _refined(80, Unit.INTEGER, 40),
+    # The divisor's reciprocal is often made once for several divisions.
+    r"(div|rem)\.[su]\d+": MachineCost(
+        12, {Unit.INTEGER: 7, Unit.SPECIAL: 0.5}, {Unit.INTEGER: 10}
+    ),
+    r"(rcp|sqrt|rsqrt|ex2|lg2)\.approx\.ftz.*|tanh.*": _simple(Unit.SPECIAL),
+    r"(sin|cos).*|div.*ftz.*": _refined(2, Unit.FLOAT, 1),
+    # Without .ftz, subnormals are scaled on the way in and out.
+    r"(div|rcp|sqrt|rsqrt|ex2|lg2)\..*": _refined(4, Unit.FLOAT, 2),
+    r"cvt.*f64.*": MachineCost(1, {Unit.CONVERSION: 1, Unit.DOUBLE: 1}, {Unit.CONVERSION: 1}),
+    rf"cvt.*\.{_HALF}\b.*|cvt\.rn\.f32\.[su]32": _INTEGER,
+    r"cvt(\.ftz)?(\.sat)?\.f32\.f32": _FLOAT,
+    r"cvt.*f32.*|(popc|clz|bfind|brev)\..*": _simple(Unit.CONVERSION),
+    r"(add|sub|mul|fma|mad|min|max|setp)\..*f64": _simple(Unit.DOUBLE),
+    r"(mul|mad)\.(lo|hi)\.[su]64": MachineCost(4, {Unit.INTEGER: 2}, {Unit.INTEGER: 3}),
+    r"(add|sub|mul|fma|mad)\..*f\d.*": _FLOAT,
+    # These can run on the float unit too, beside other work on integers.
+    r"(add|sub|mul|mad|dp2a|dp4a)\..*": MachineCost(1, {Unit.INTEGER: 0.5}, {Unit.INTEGER: 1}),
+    r"(setp|selp|and|or|xor|shr|min|max)\..*[bsuf]64": _simple(Unit.INTEGER, 2),
+    r"(shfl|redux|match|movmatrix)\..*": _simple(Unit.SHUFFLE),
+}
+
+
+@cache
+def _cost_of_form(form: str) -> MachineCost:
+    return next((cost for key, cost in _COSTS.items() if re.fullmatch(key, form)), _INTEGER)
+
+
+def machine_cost(instruction: Instruction) -> MachineCost:
+    """What a memory instruction asks of the memory is counted elsewhere, from its addresses."""
+    row, uses = effects(instruction), memory_uses(instruction)
+    if not row.is_issued or any(use.space == "param" for use in uses):
+        return FREE
+    if any(
+        use.space == "const" and not str(getattr(use.base, "text", "")).startswith("%")
+        for use in uses
+    ):
+        return FREE  # A constant at a known address is an operand.
+    if uses or row.control or not row.has_result:
+        return MachineCost()
+    if row.sync == "matrix" and (product := product_of(instruction.form)):
+        flops = product.flops * product.a.bits / _HALF_PRODUCT_BITS
+        return MachineCost(1, {Unit.TENSOR: flops}, {Unit.TENSOR: 1})
+    return _cost_of_form(instruction.form)
+
+
+def loop_overhead(instructions: Sequence[Instruction]) -> list[Instruction]:
+    """For the whole body of a short loop that NVRTC has unrolled, its counting, test and jump.
+
+    The assembler unrolls such a loop UNROLLED_AGAIN times more. Any other loop gives none.
+    """
+    if len(instructions) > _LONGEST_UNROLLED or len(instructions) < 3:
+        return []
+    steps = [
+        found
+        for found in instructions
+        if re.fullmatch(r"add\.s(32|64)", found.form)
+        and found.operands[0] == found.operands[1]
+        and isinstance(found.operands[2], Literal)
+        and found.operands[2].value % UNROLLED_AGAIN == 0
+    ]
+    counters, jump = {found.operands[0] for found in steps}, instructions[-1]
+    tests = [
+        found
+        for found in instructions
+        if found.opcode == "setp"
+        and jump.predicate
+        and jump.predicate.text in results(found)
+        and not counters.isdisjoint(found.operands)
+    ]
+    return [*steps, *tests, jump] if tests else []
+
+
+def only_counts(instruction: Instruction) -> bool:
+    """Whether it is an atomic that adds 1. From the A100 on, lanes on one word are one pass."""
+    is_sum = "add" in instruction.modifiers and not float_count(instruction)
+    return is_sum and instruction.operands[-1] == Literal(1)
+
+
+def mergeable_accesses(instructions: Sequence[Instruction]) -> list[list[Instruction]]:
+    """Runs of neighbouring words of shared memory in a basic block, each in ascending order.
+
+    The assembler makes each aligned part of such a run one wide access.
+    """
+    by_base: dict[tuple[str, str], dict[int, Instruction]] = defaultdict(dict)
+    for found in instructions:
+        if re.fullmatch(r"(ld|st)\.shared\.[bsuf](32|64)", found.form):
+            base = next(one.base for one in found.operands if isinstance(one, Address))
+            if isinstance(base, Name):
+                by_base[found.form, base.text].setdefault(base.offset, found)
+    runs: list[list[Instruction]] = []
+    for by_offset in by_base.values():
+        for offset, found in sorted(by_offset.items()):
+            size = memory_uses(found)[0].size
+            if offset - size not in by_offset or len(runs[-1]) * size == _WIDEST_ACCESS:
+                runs.append([])
+            runs[-1].append(found)
+    return [run for run in runs if len(run) in (2, 4)]

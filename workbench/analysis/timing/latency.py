@@ -1,0 +1,113 @@
+"""How long one warp would take with an SM to itself, and which instructions it waits for.
+
+The assembler moves an instruction up as far as its operands allow, across short branches too. So
+only a loop's turn, a barrier, a call and a store that may alias hold later instructions back.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Set
+from typing import NamedTuple
+
+from workbench.analysis.timing.instructions import UNROLLED_AGAIN
+from workbench.backends.interpreter.flow import BasicBlock
+from workbench.ptx.isa import effects, memory_uses, results, sources
+from workbench.ptx.program import Instruction
+
+# From the last instruction before a jump to the first one after it.
+_JUMP_CYCLES = 14
+
+
+class Timed(NamedTuple):
+    """The cycles for which an instruction keeps its warp's scheduler, and until its result."""
+
+    issue: float
+    latency: float
+
+
+class _Step(NamedTuple):
+    instruction: Instruction
+    timed: Timed
+    reads: list[str]
+    writes: list[str]
+    is_branch: bool
+    is_barrier: bool
+    # The space whose earlier stores it must follow, and the one that it stores to.
+    follows: str | None
+    stores: str | None
+
+
+def _step(instruction: Instruction, timed: Timed) -> _Step:
+    row, reads = effects(instruction), sources(instruction)
+    if instruction.predicate:
+        reads.append(instruction.predicate.text)
+    follows = stores = None
+    for use in memory_uses(instruction):
+        if use.space not in ("param", "const") and "nc" not in instruction.modifiers:
+            follows = f"[{use.space or 'global'}]"
+            stores = stores if use.kind == "load" else follows
+    writes = results(instruction)
+    if instruction.form.startswith(("cp.async.c", "cp.async.wait")):
+        is_wait = instruction.modifiers[1].startswith("wait")
+        # A wait that leaves later groups in flight is taken to find its own already there.
+        drains = is_wait and not any(getattr(one, "value", 0) for one in instruction.operands)
+        reads += ["[copies]"] if drains else []
+        writes, follows, stores = ["[copies]"] if follows else [], None, None
+    is_barrier = row.sync in ("barrier", "fence") or row.control == "call"
+    return _Step(instruction, timed, reads, writes, bool(row.control), is_barrier, follows, stores)
+
+
+class _Chain(NamedTuple):
+    """A time, and the waits that led to it: the last instruction's, and then the earlier ones."""
+
+    time: float
+    instruction: Instruction | None = None
+    earlier: "_Chain | None" = None
+
+
+def critical_path(
+    path: Iterable[BasicBlock], timing: Callable[[Instruction], Timed], unrolled: Set[BasicBlock]
+) -> dict[Instruction, float]:
+    """The cycles that each instruction adds. A block in `unrolled` ends only some turns."""
+    steps: dict[BasicBlock, list[_Step]] = {}
+    ready: dict[str | None, _Chain] = {}
+    # Nothing may start before `floor`. `latest` is the latest start, and `issued` counts slots.
+    floor = latest = _Chain(0.0)
+    issued, turns, last = 0.0, 0, None
+    for block in path:
+        if block not in steps:
+            steps[block] = [_step(found, timing(found)) for found in block.instructions]
+        for step in steps[block]:
+            start, last = floor, step.instruction
+            for name in (*step.reads, step.follows):
+                if (operand := ready.get(name)) and operand.time > start.time:
+                    start = operand
+            issued += step.timed.issue
+            if step.is_barrier:
+                start = _drained(start, latest, issued, last)
+                start = floor = _Chain(start.time + step.timed.latency, last, start)
+                issued = floor.time
+            elif step.is_branch:
+                floor = start
+            if start.time > latest.time:
+                latest = start
+            if step.stores:
+                ready[step.stores] = start
+            for name in step.writes:
+                ready[name] = _Chain(start.time + step.timed.latency, last, start)
+        turns += block in unrolled
+        if block.closes_loop and not (block in unrolled and turns % UNROLLED_AGAIN):
+            end = _drained(floor, latest, issued, block.closes_loop)
+            floor = latest = _Chain(end.time + _JUMP_CYCLES, block.closes_loop, end)
+            issued = floor.time
+    cycles: dict[Instruction, float] = defaultdict(float)
+    link = _drained(floor, latest, issued, last)
+    while link.earlier and link.instruction:
+        cycles[link.instruction] += link.time - link.earlier.time
+        link = link.earlier
+    return cycles
+
+
+def _drained(start: _Chain, latest: _Chain, issued: float, blamed: Instruction | None) -> _Chain:
+    """When all instructions so far have started."""
+    start = latest if latest.time > start.time else start
+    return _Chain(issued, blamed, start) if issued > start.time else start

@@ -1,0 +1,195 @@
+"""Words what limits a kernel, and what to try."""
+
+import re
+from collections.abc import Callable
+
+from workbench.analysis.timing.blame import Blame
+from workbench.analysis.timing.estimates import Estimate, Limiter, Waste
+from workbench.core.devices import WARP_SIZE
+from workbench.core.sources import place
+from workbench.core.wording import count, listing, rounded
+from workbench.cpp.tokens import lex, names_in
+
+_DOUBLE_LITERAL = re.compile(r"(\d*\.\d*|\d+(?=[eE]))([eE][+-]?\d+)?")
+_LOW_OCCUPANCY = 0.6
+
+_GENERAL = {
+    Limiter.MEMORY: "It moves little that it does not need, so only moving fewer bytes will help: "
+    "fuse it with the kernel before or after it, or use a smaller type.",
+    Limiter.L2: "Blocks fetch the same data over and over. Have each block compute a larger tile, "
+    "so that it uses each value more times for one fetch.",
+    Limiter.L1: "The threads load values one at a time, and many load the same ones. Give each "
+    "thread several results, so that it uses a loaded value again from a register.",
+    Limiter.SHARED: "Shared memory serves about one warp's request in a cycle, and shuffles go "
+    "the same way. Do more in registers between requests: give each thread several elements.",
+    Limiter.INSTRUCTIONS: "Only fewer instructions will help. Move what does not change out of "
+    "loops, or give each thread several elements, so that they share the work on indices.",
+    Limiter.FLOAT: "The float units are the busiest part, so only less arithmetic will help, or "
+    "tensor cores if this is a matrix product.",
+    Limiter.INTEGER: "Integer work is mostly indices and tests. Move what does not change out of "
+    "loops, or give each thread several elements, so that they share it.",
+    Limiter.SPECIAL: "Exponentials, logarithms, roots, sines and divisions all queue for one small "
+    "unit. Reuse their results, and multiply by a reciprocal where you divide by one number often.",
+    Limiter.CONVERSIONS: "Converting between types is slow. Convert once, outside the loop, and "
+    "keep to one type.",
+    Limiter.TENSOR: "The tensor cores are the busiest part, which is the best that a matrix "
+    "product can do. Only a smaller type would be faster.",
+    Limiter.ATOMICS: "Atomics on global memory are slower than stores. Combine values within a "
+    "warp or a block first, so that there are fewer.",
+    Limiter.LATENCY: "Each instruction waits for the result of the one before. Give a thread "
+    "several independent pieces of work, so that one goes on while another waits.",
+}
+
+_WASTES = {
+    Waste.SCATTERED: "Neighbouring threads use places that are far apart, which takes {excess} "
+    "times the work of a coalesced access. Let threadIdx.x choose the last index, so that a warp's "
+    "32 threads use consecutive elements. If they cannot, go through a tile in shared memory.",
+    Waste.REFETCHED: "The array is fetched from memory {excess} times over, since the cache loses "
+    "it between uses. Keep what is used again in shared memory or in registers.",
+    Waste.BANK_CONFLICTS: "Bank conflicts make a request take {excess} times as many passes as it "
+    "needs. Let neighbouring threads use neighbouring words, or pad each row of the array.",
+    Waste.CONTENTION: "Atomics on one place take turns. Combine values within a warp or a block "
+    "first, and have one thread add the result.",
+    Waste.LOCAL_MEMORY: "An array of the thread's own is in local memory, which is far slower than "
+    "registers. It can be in registers only if it is small and every index is known when "
+    "compiling, as in an unrolled loop.",
+    Waste.SPILLS: "The kernel needs more registers than it may have, so the rest are spilled to "
+    "memory. Keep fewer values in each thread, or loosen __launch_bounds__ or -maxrregcount.",
+    Waste.CONSTANT_INDEX: "Constant memory serves one address at a time, and a warp asks for "
+    "{excess}. Put a table that threads index differently in shared or global memory.",
+    Waste.DIVISION: "A division takes about {excess} instructions. Divide by a constant that is "
+    "known when compiling, or work the result out once, outside the loop.",
+    Waste.IDLE_LANES: "Only about {lanes} of a warp's 32 threads are active there, and the "
+    "instruction takes as long as for all. Arrange the work so that neighbouring threads take "
+    "the same branch, and loop equally often.",
+    Waste.LOAD: "Warps wait for loads, with too few in flight to keep the memory busy. Have each "
+    "thread load several values before it uses any, or load float4s.",
+    Waste.BARRIER: "Warps spend their time waiting at barriers. Do more between them: give each "
+    "thread several elements, or finish the last steps within a warp, by shuffles.",
+}
+
+
+def where(blame: Blame) -> str:
+    """Such as "line 7", or "" if no line of the learner's is to blame."""
+    if not (blame.location and (source := blame.estimate.sources.get(blame.location.path))):
+        return ""
+    return place(source.name, blame.location.line)
+
+
+def source_line(blame: Blame) -> str:
+    assert blame.location is not None
+    return blame.estimate.sources[blame.location.path].line(blame.location.line)
+
+
+def advice(blame: Blame, launches: int) -> str:
+    if blame.limiter is Limiter.LAUNCH:
+        return _about_launches(launches)
+    if blame.estimate.shape is None:
+        return (
+            f"More of it is in {blame.estimate.name} than in anything else. A kernel of your own "
+            "may be able to fuse that with the work around it."
+        )
+    if blame.limiter is Limiter.DOUBLE:
+        return _about_doubles(blame)
+    causes: list[Callable[[Blame], str]] = [_about_the_grid, _about_waste, _about_occupancy]
+    if blame.limiter is Limiter.LATENCY:
+        causes = [_about_the_grid, _about_occupancy, _about_waste]
+    specific = next(filter(None, (cause(blame) for cause in causes)), "")
+    return specific or _GENERAL[blame.limiter]
+
+
+def _about_launches(launches: int) -> str:
+    if launches > 1:
+        return (
+            f"Each of the {launches:,} launches has a fixed cost, which is more than its work. "
+            "Do the work in fewer kernels."
+        )
+    return "This is so little work that most of the time goes on the launch. Try a larger input."
+
+
+def _about_the_grid(blame: Blame) -> str:
+    estimate, limiter = blame.estimate, blame.limiter
+    shape, sms = estimate.shape, estimate.card.multiprocessors
+    assert shape is not None
+    if limiter in (Limiter.MEMORY, Limiter.ATOMICS):
+        return ""
+    if 2 * shape.blocks <= sms:
+        return (
+            f"The grid has {count(shape.blocks, 'block')} and the card has {sms} SMs, so most of "
+            "them are idle. Share the work among more blocks: several for each SM."
+        )
+    if shape.threads_per_block < WARP_SIZE:
+        return (
+            f"A block of {count(shape.threads_per_block, 'thread')} takes a whole warp of "
+            f"{WARP_SIZE}, and an SM holds only {estimate.card.blocks_per_sm} blocks. Use blocks "
+            "of 128 or 256."
+        )
+    if limiter is Limiter.BLOCKS or (limiter is Limiter.LATENCY and not blame.location):
+        return (
+            f"Each of the {shape.blocks:,} blocks does so little that starting them takes the "
+            "time. Use larger blocks, or give each thread several elements."
+        )
+    return ""
+
+
+def _about_occupancy(blame: Blame) -> str:
+    estimate, occupancy = blame.estimate, blame.estimate.occupancy
+    if blame.limiter is not Limiter.LATENCY or not (occupancy and estimate.shape):
+        return ""
+    opening = "An SM hides one warp's wait by running another, and has too few to choose from."
+    room = occupancy.blocks_per_sm * estimate.card.multiprocessors
+    if estimate.shape.blocks < _LOW_OCCUPANCY * room:
+        return (
+            f"{opening} The grid has {estimate.shape.blocks:,} blocks, and the card has room for "
+            f"{room:,}. Share the work among more threads."
+        )
+    if occupancy.fraction >= _LOW_OCCUPANCY:
+        return ""
+    remedy = {
+        "registers": "Keep fewer values in each thread.",
+        "shared memory": "Use less shared memory in each block.",
+    }.get(occupancy.limited_by, "Use blocks of 128 or 256.")
+    return (
+        f"{opening} Its occupancy is {occupancy.fraction:.0%}, limited by "
+        f"{occupancy.limited_by}. {remedy}"
+    )
+
+
+def _about_waste(blame: Blame) -> str:
+    if not blame.waste:
+        return ""
+    excess = rounded(min(blame.excess, 1e6)).removesuffix(".0")
+    return _WASTES[blame.waste].format(excess=excess, lanes=f"{WARP_SIZE / blame.excess:.0f}")
+
+
+def _about_doubles(blame: Blame) -> str:
+    rates = blame.estimate.card.rates
+    times = rates.float_lanes / rates.double_lanes
+    ratio = f"On this card, arithmetic on doubles takes {times:.0f} times as long as on floats."
+    if literals := accidental_doubles(blame):
+        have = "has" if len(literals) == 1 else "have"
+        fixed = listing(f"{literal}f" for literal in literals)
+        subject = where(blame)
+        return (
+            f"{subject[0].upper()}{subject[1:]} is in double, because {listing(literals)} {have} "
+            f"no f. {ratio} Write {fixed}."
+        )
+    return (
+        f"{ratio} Use float where it is precise enough: for variables, for constants (with an f) "
+        "and for functions (sqrtf, expf, powf)."
+    )
+
+
+def accidental_doubles(blame: Blame) -> list[str]:
+    """The line's constants that lack an f, if nothing else can have made it double."""
+    if not where(blame) or _asks_for_doubles(blame.estimate):
+        return []
+    texts = (token.text for token in lex(source_line(blame)).tokens if token.kind == "number")
+    return list(dict.fromkeys(filter(_DOUBLE_LITERAL.fullmatch, texts)))
+
+
+def _asks_for_doubles(estimate: Estimate) -> bool:
+    """A source that is not C++ may, for all that can be told."""
+    texts = [estimate.name, *estimate.macros, *(one.text for one in estimate.sources.values())]
+    names = {name for text in texts for name in names_in(lex(text).tokens)}
+    return "__global__" not in names or any(name.startswith("double") for name in names)

@@ -1,0 +1,1 @@
+"""Measures a real GPU's rates and latencies, for the timing model."""

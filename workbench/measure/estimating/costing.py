@@ -1,0 +1,170 @@
+"""Follows one call of a function, and collects an estimate for each kernel and operator in it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+import torch
+
+from workbench.analysis.timing.estimates import Estimate
+from workbench.core.buffers import Buffer
+from workbench.core.card_choice import rated_card
+from workbench.core.errors import KernelFault, UsageError
+from workbench.core.target import PublishedCard
+from workbench.core.torch_private import Operator, OperatorHandler
+from workbench.core.wording import listing
+from workbench.measure.estimating.torch_work import TorchWork, may_be_compute_bound, work_of
+from workbench.measure.estimating.unseen import ChangeWatch
+from workbench.measure.trials import Function, tensors_in, with_tensors
+from workbench.runtime.launch_options import Analyses, Mode
+from workbench.runtime.overrides import Recorder, overriding
+from workbench.runtime.records import LaunchRecord
+
+
+class NoEstimate(UsageError):
+    """The function's work is out of the model's sight."""
+
+
+class TooLarge(NoEstimate):
+    """A smaller size may do."""
+
+
+class Costing:
+    """The function that `following` gives must run with this `recorder`."""
+
+    def __init__(self, subject: str) -> None:
+        """`subject` names the function in messages."""
+        self._subject = subject
+        analyses = Analyses(estimates=True, may_be_cut=True)
+        self.recorder = Recorder(analyses, around_launch=self._launching)
+        self._changes = ChangeWatch()
+        self._operators: list[TorchWork] = []
+        self._has_skipped = False
+        self._call: tuple[Function, tuple[Any, ...], dict[str, Any]] | None = None
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether some work was left unfinished, so that the results mean nothing."""
+        return self._has_skipped or any(launch.is_cut for launch in self.recorder.launches)
+
+    @property
+    def cards(self) -> set[PublishedCard]:
+        return set(map(rated_card, self.recorder.cards))
+
+    @property
+    def largest_operator_bytes(self) -> int:
+        return max((work.nbytes for work in self._operators), default=0)
+
+    @property
+    def notes(self) -> list[str]:
+        if not self._operators:
+            return []
+        return [
+            "torch's own kernels cannot be seen. Each of its operators counts as an ideal kernel "
+            "that moves its tensors once, so torch's real time is longer, and far longer for "
+            "work of many passes, such as a sort."
+        ]
+
+    def following(self, function: Function) -> Function:
+        @wraps(function, assigned=(), updated=())
+        def followed(*arguments: Any, **named: Any) -> Any:
+            self._call = function, arguments, named
+            with self._watching((arguments, named)):
+                returned = function(*arguments, **named)
+                self._changes.verify()
+            return returned
+
+        return followed
+
+    def warmed_up(self) -> "Costing":
+        """That of a second call, which changes the arguments again. A first call may make state,
+        as an optimizer's does, and a GPU's time would leave that out.
+        """
+        if len(self._operators) < 2 or self.is_cut or not self._call:
+            return self
+        (function, arguments, named), again = self._call, Costing(self._subject)
+        try:
+            again.follow(function, arguments, named)
+        except Exception:  # Nobody promised that it can be called on its own results.
+            return self
+        again._changes.has_seen_others |= self._changes.has_seen_others
+        return again if again._operators or again.recorder.launches else self
+
+    def follow(self, function: Function, arguments: Any, named: dict[str, Any]) -> None:
+        try:
+            with overriding(forced=Mode.SIMULATED, recorder=self.recorder):
+                self.following(function)(*arguments, **named)
+        finally:
+            self.recorder.restore_variables()
+
+    @contextmanager
+    def _watching(self, arguments: Any) -> Iterator[None]:
+        self._changes.note(self._changes.storages_of(tensors_in(arguments)))
+        try:
+            with OperatorHandler(self._operate, enters_custom_ops=True):
+                yield
+        except Exception as error:
+            is_own_fault = isinstance(error, KernelFault) and not self._was_cut_before_last
+            if not self.is_cut or is_own_fault:
+                raise
+            raise TooLarge(
+                f"{self._subject} goes on from a result that would take too long to simulate. "
+                "Try a smaller size."
+            ) from error
+
+    @property
+    def _was_cut_before_last(self) -> bool:
+        return self._has_skipped or any(one.is_cut for one in self.recorder.launches[:-1])
+
+    def estimates(self, card: PublishedCard) -> list[Estimate]:
+        """The kernels', then the operators'. Raises NoEstimate rather than leave work out."""
+        launches: list[LaunchRecord] = self.recorder.launches
+        if self._changes.has_seen_others:
+            raise NoEstimate(
+                f"{self._subject} changes a tensor by something that is neither a workbench "
+                "kernel nor one of torch's operators, such as Triton, Numba or NumPy. That work "
+                "cannot be seen, so there is nothing to estimate from. A GPU can time it."
+            )
+        if not (launches or self._operators):
+            raise NoEstimate(
+                f"{self._subject} launched no kernel and used no torch operator, so there is "
+                "nothing to estimate from."
+            )
+        if endless := [launch for launch in launches if launch.estimate is None]:
+            raise TooLarge(
+                f"{self._subject} launches {listing(endless[:1])}, where even one block would take "
+                "too long to simulate. Try a smaller size."
+            )
+        kernels = [launch.estimate for launch in launches if launch.estimate]
+        return [*kernels, *(work.estimate(card) for work in self._operators)]
+
+    @contextmanager
+    def _launching(self, buffers: Sequence[Buffer]) -> Iterator[None]:
+        self._changes.verify(storages := self._changes.storages_behind(buffers))
+        yield
+        self._changes.note(storages)
+
+    def _operate(self, operator: Operator) -> Any:
+        if operator.is_view:
+            return operator.run()
+        changes, given = self._changes, tensors_in(operator.inputs)
+        changes.verify(changes.storages_of(given))
+        result = self._stand_in(operator, given)
+        if result is None:
+            result = operator.run()
+        if work := work_of(operator, result):
+            self._operators.append(work)
+        changes.note(changes.storages_of([*given, *tensors_in(result)]))
+        return result
+
+    def _stand_in(self, operator: Operator, given: list[torch.Tensor]) -> Any:
+        """Zeros in place of a product that the CPU would take long over."""
+        if not (may_be_compute_bound(operator.name) and given[0].is_cpu) or operator.written:
+            return None
+        shapes = operator.run(lambda tensor: torch.empty_like(tensor, device="meta"))
+        if not ((work := work_of(operator, shapes)) and work.is_too_slow_here):
+            return None
+        self._has_skipped = True
+        zeros = [torch.zeros_like(tensor, device="cpu") for tensor in tensors_in(shapes)]
+        return with_tensors(shapes, zeros)

@@ -1,0 +1,93 @@
+"""Finds the difference between two reports that explains their times."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import attrgetter
+
+from workbench.analysis.counters import Counters
+from workbench.analysis.timing.blame import summed
+from workbench.analysis.timing.estimates import Limiter, combined
+from workbench.core.card_choice import with_article
+from workbench.core.wording import rounded
+from workbench.runtime.inspection import Report
+
+_LEAST_GAIN, _LEAST_GAP = 1.05, 1.15
+_SECTORS = ("global_load_sectors", "global_store_sectors")
+_NOUNS = {
+    "instructions": "instructions",
+    "global_load_sectors": "sectors loaded",
+    "global_store_sectors": "sectors stored",
+    "global_load_requests": "load requests",
+    "shared_load_requests": "shared loads",
+    "shared_bank_conflicts": "bank conflicts",
+    "most_atomics_on_one_address": "atomics on one address",
+    "barriers": "barriers",
+    "tensor_flops": "tensor flops",
+}
+# The counters that show each limit. The others show in the instructions, or in no counter.
+_COUNTERS = {
+    Limiter.MEMORY: _SECTORS,
+    Limiter.L2: _SECTORS,
+    Limiter.L1: (*_SECTORS, "global_load_requests"),
+    Limiter.SHARED: ("shared_load_requests", "shared_bank_conflicts"),
+    Limiter.ATOMICS: ("most_atomics_on_one_address",),
+    Limiter.TENSOR: ("tensor_flops",),
+    **dict.fromkeys(
+        (Limiter.INSTRUCTIONS, Limiter.FLOAT, Limiter.INTEGER, Limiter.LATENCY), ("instructions",)
+    ),
+}
+
+
+@dataclass(frozen=True)
+class _Side:
+    name: str
+    counters: Counters
+    limits: dict[Limiter, float]
+
+
+def explain_difference(first: tuple[str, Report], last: tuple[str, Report]) -> tuple[str, str]:
+    """The counter to lead with, if any, and a sentence.
+
+    A report's input is small, so its work is priced as if it filled the card.
+    """
+    estimates = [[one.estimate for one in report.launches] for _, report in (first, last)]
+    cards = {found.card if found else None for own in estimates for found in own}
+    sides = [
+        _Side(name, report.counters, summed(found.spread.items() for found in own if found))
+        for (name, report), own in zip((first, last), estimates, strict=True)
+    ]
+    if len(cards) != 1 or not (card := cards.pop()) or not all(estimates):
+        return _widest_gap(*sides)
+    fast, slow = sorted(sides, key=lambda side: combined(side.limits))
+    gain, opening = combined(slow.limits) / combined(fast.limits), f"On {with_article(card.name)}"
+    if gain < _LEAST_GAIN:
+        counter, gap = _widest_gap(*sides)
+        both = f"both are limited by {next(iter(slow.limits))}"
+        return counter, f"{opening}, {both}, and are estimated to take about the same time. {gap}"
+    limiter = max(slow.limits, key=lambda one: slow.limits[one] - fast.limits.get(one, 0))
+    verdict = (
+        f'{opening} that is kept full, "{fast.name}" is an estimated {rounded(gain)} times as fast '
+        f'as "{slow.name}". It saves most on {limiter}'
+    )
+
+    def saving(counter: str) -> int:
+        return int(getattr(slow.counters, counter) - getattr(fast.counters, counter))
+
+    counter = max(_COUNTERS.get(limiter, ()), key=saving, default="")
+    less, more = (getattr(side.counters, counter, 0) for side in (fast, slow))
+    if not counter or more <= _LEAST_GAP * less:
+        return "", f"{verdict}."
+    return counter, f"{verdict}: {less:,} {_NOUNS[counter]} against {more:,}."
+
+
+def _widest_gap(first: _Side, last: _Side) -> tuple[str, str]:
+    def ratio(read: Callable[[Counters], int]) -> float:
+        low, high = sorted(read(side.counters) for side in (first, last))
+        return (high + 1) / (low + 1)
+
+    counter = max(_NOUNS, key=lambda name: ratio(attrgetter(name)))
+    before, after = (getattr(side.counters, counter) for side in (first, last))
+    if before == after:
+        return counter, f'"{first.name}" and "{last.name}" count much the same.'
+    gap = f'{before:,} for "{first.name}", and {after:,} for "{last.name}"'
+    return counter, f"The widest gap is in {_NOUNS[counter]}: {gap}."
