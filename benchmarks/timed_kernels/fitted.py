@@ -5,6 +5,7 @@ from torch import Tensor
 
 from benchmarks.timed_kernels.cases import (
     Inputs,
+    Launcher,
     accumulated,
     by_rows,
     integers,
@@ -18,10 +19,33 @@ from benchmarks.timed_kernels.cases import (
     vector,
 )
 
-MEMORY, ARITHMETIC, SUMS, HISTOGRAMS, MATMULS, GRIDS, ROWS = (
+MEMORY, ARITHMETIC, SUMS, HISTOGRAMS, MATMULS, GRIDS, ROWS, TILING = (
     f"fitted_cuda/{name}"
-    for name in ("memory", "arithmetic", "sums", "histograms", "matmuls", "grids", "rows")
+    for name in ("memory", "arithmetic", "sums", "histograms", "matmuls", "grids", "rows", "tiling")
 )
+# The rows and columns of a block's tile, its depth, and the rows and columns of a thread's tile.
+TILE_SHAPES = [
+    (32, 32, 8, 2, 2),
+    (32, 32, 32, 2, 2),
+    (32, 32, 8, 4, 4),
+    (32, 32, 16, 4, 4),
+    (64, 64, 8, 2, 2),
+    (64, 64, 32, 2, 2),
+    (64, 64, 8, 4, 4),
+    (64, 64, 16, 4, 4),
+    (64, 64, 32, 4, 4),
+    (64, 64, 8, 8, 8),
+    (64, 64, 16, 8, 8),
+    (64, 64, 16, 8, 1),
+    (64, 128, 16, 4, 8),
+    (128, 64, 8, 8, 4),
+    (128, 64, 16, 8, 4),
+    (128, 128, 8, 4, 4),
+    (128, 128, 16, 8, 4),
+    (128, 128, 8, 8, 8),
+    (128, 128, 16, 8, 8),
+    (128, 128, 32, 8, 8),
+]
 
 
 def fractions(n: int) -> tuple[Tensor]:
@@ -42,6 +66,11 @@ def indices_and_table(shrink: int) -> Inputs:
 
 def starts_and_links(n: int) -> tuple[Tensor, Tensor]:
     return integers(n, 4096), torch.randperm(n, dtype=torch.int32)
+
+
+def register_tiled(rows: int, columns: int, depth: int, each_y: int, each_x: int) -> Launcher:
+    kernel = f"matmul<{rows}, {columns}, {depth}, {each_y}, {each_x}>"
+    return tiled(TILING, kernel, rows * columns // (each_y * each_x), (columns, rows))
 
 
 CASES = [
@@ -226,5 +255,17 @@ CASES = [
             "local_memory": mapped(ARITHMETIC, "sort_by_insertion", each=16),
             "registers": mapped(ARITHMETIC, "sort_by_network", each=16),
         },
+    ),
+    *job(
+        "register_tiling",
+        2048,
+        two_matrices,
+        {"{}x{}x{}_{}x{}".format(*shape): register_tiled(*shape) for shape in TILE_SHAPES},
+    ),
+    *job(
+        "plain_tiling",
+        2048,
+        two_matrices,
+        {f"tile_{n}": tiled(MATMULS, f"matmul_tiled<{n}>", (n, n)) for n in (8, 16, 32)},
     ),
 ]

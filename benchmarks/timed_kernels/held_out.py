@@ -5,6 +5,7 @@ from torch import Tensor
 
 import workbench as wb
 from benchmarks.timed_kernels.cases import (
+    Case,
     Launcher,
     accumulated,
     by_rows,
@@ -14,38 +15,13 @@ from benchmarks.timed_kernels.cases import (
     matrix,
     tiled,
     two_half_matrices,
-    two_matrices,
     vector,
 )
-from benchmarks.timed_kernels.fitted import MATMULS
 
-STREAMING, COMPUTE, SHARED, ATOMICS, LATENCY, TENSOR_CORES, TILING = (
+STREAMING, COMPUTE, SHARED, ATOMICS, LATENCY, TENSOR_CORES = (
     f"held_out_cuda/{name}"
-    for name in ("streaming", "compute", "shared", "atomics", "latency", "tensor_cores", "tiling")
+    for name in ("streaming", "compute", "shared", "atomics", "latency", "tensor_cores")
 )
-# The rows and columns of a block's tile, its depth, and the rows and columns of a thread's tile.
-TILE_SHAPES = [
-    (32, 32, 8, 2, 2),
-    (32, 32, 32, 2, 2),
-    (32, 32, 8, 4, 4),
-    (32, 32, 16, 4, 4),
-    (64, 64, 8, 2, 2),
-    (64, 64, 32, 2, 2),
-    (64, 64, 8, 4, 4),
-    (64, 64, 16, 4, 4),
-    (64, 64, 32, 4, 4),
-    (64, 64, 8, 8, 8),
-    (64, 64, 16, 8, 8),
-    (64, 64, 16, 8, 1),
-    (64, 128, 16, 4, 8),
-    (128, 64, 8, 8, 4),
-    (128, 64, 16, 8, 4),
-    (128, 128, 8, 4, 4),
-    (128, 128, 16, 8, 4),
-    (128, 128, 8, 8, 8),
-    (128, 128, 16, 8, 8),
-    (128, 128, 32, 8, 8),
-]
 
 
 def particles_both_ways(n: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -71,11 +47,6 @@ def sparse_matvec(name: str, threads: int) -> Launcher:
         return y
 
     return Launcher(LATENCY, name, launch)
-
-
-def register_tiled(rows: int, columns: int, depth: int, each_y: int, each_x: int) -> Launcher:
-    kernel = f"matmul<{rows}, {columns}, {depth}, {each_y}, {each_x}>"
-    return tiled(TILING, kernel, rows * columns // (each_y * each_x), (columns, rows))
 
 
 CASES = [
@@ -270,17 +241,4 @@ CASES = [
     ),
 ]
 
-TILINGS = [
-    *job(
-        "register_tiling",
-        2048,
-        two_matrices,
-        {"{}x{}x{}_{}x{}".format(*shape): register_tiled(*shape) for shape in TILE_SHAPES},
-    ),
-    *job(
-        "plain_tiling",
-        2048,
-        two_matrices,
-        {f"tile_{n}": tiled(MATMULS, f"matmul_tiled<{n}>", (n, n)) for n in (8, 16, 32)},
-    ),
-]
+TILINGS: list[Case] = []

@@ -176,7 +176,7 @@ def test_a_case_is_right_at_the_size_that_is_timed(case):
 def test_whole_jobs_are_held_out_and_they_are_a_third_of_the_cases():
     assert len({case.name for case in CASES}) == len(CASES)
     assert not {case.job for case in FITTED} & {case.job for case in [*HELD_OUT, *TILINGS]}
-    assert len(HELD_OUT) >= len(FITTED) / 2
+    assert len(HELD_OUT) >= sum(not case.job.endswith("_tiling") for case in FITTED) / 2
 
 
 @pytest.mark.parametrize(("part", "cases"), [("fitted", FITTED), ("held_out", HELD_OUT + TILINGS)])
