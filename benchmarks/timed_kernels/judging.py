@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from itertools import permutations
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import workbench as wb
 from benchmarks.timed_kernels.cases import Case
 from workbench.measure.trials import seeded
+from workbench.runtime.entry import Entry
 
 TEST_DATA = Path(__file__).parents[2] / "tests" / "data"
 CLEAR_DIFFERENCE = 1.25
@@ -33,10 +36,16 @@ def outcomes(cases: Sequence[Case]) -> list[Outcome]:
         times |= json.loads(path.read_text())["times"]
     found = []
     for case in cases:
-        with seeded(0), wb.options(target="H100"):
+        with seeded(0), wb.options(target="H100"), _built_with(times[case.name]["registers"]):
             seconds = wb.profile(case.function, *case.inputs(case.size)).seconds
         found.append(Outcome(case, seconds, times[case.name]["median"]))
     return found
+
+
+def _built_with(registers: int) -> AbstractContextManager[object]:
+    """Another version of the assembler gives other numbers, and one more can halve occupancy."""
+    own = Entry.resources
+    return patch.object(Entry, "resources", lambda *of: replace(own(*of), registers=registers))
 
 
 def median_error(found: Sequence[Outcome]) -> float:

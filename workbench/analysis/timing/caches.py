@@ -34,12 +34,17 @@ class Room(NamedTuple):
 
 @dataclass
 class Traffic:
-    """Of one site in the whole launch. `l1_misses` is the share of its steps that wait for L2."""
+    """Of one site in the whole launch. `l1_misses` is the share of its steps that wait for L2.
+
+    `dram_waits` are the bytes asked of L2 that must wait for DRAM. The blocks of a wave keep in
+    step, so all that want a sector wait for its one fetch.
+    """
 
     l2_sectors: float = 0
     l2_lines: float = 0
     dram_bytes: float = 0
     dram_lines: float = 0
+    dram_waits: float = 0
     l1_misses: float = 0
 
 
@@ -161,10 +166,12 @@ class _Caches:
     ) -> None:
         firsts, agains = self._by_site(touches.where(is_first)), self._by_site(touches.where(again))
         fetched = footprint.whole + evicted * max(0.0, footprint.by_waves - footprint.whole)
+        missing = fetched / max(fetched, footprint.by_waves, 1.0)
         by_site = fetched * (firsts + agains) / max(1.0, firsts.sum())
         for number in np.flatnonzero(by_site):
             traffic = self._traffic[number]
             traffic.dram_bytes = by_site[number]
+            traffic.dram_waits = SECTOR_BYTES * (missing * firsts[number] + agains[number])
             traffic.dram_lines = by_site[number] * footprint.lines_for_a_byte
 
     def _miss_repeats(self, number: int, footprint: _Footprint) -> None:
@@ -186,6 +193,7 @@ class _Caches:
             in_l2 = distance * footprint.sharers
             past_l2 = min(past_l1, lost_share(room.l2_bytes, in_l2))
             traffic.dram_lines += past_l2 * lines
+            traffic.dram_waits += past_l2 * lines * SECTOR_BYTES
             traffic.dram_bytes += past_l2 * lines * BURST_BYTES
 
     def _present(self, requests: Requests) -> float:

@@ -31,10 +31,11 @@ class Limiter(StrEnum):
 # Those of a group share one piece of hardware, so their times add up.
 _SHARING = ((Limiter.L1, Limiter.SHARED), (Limiter.SPECIAL, Limiter.CONVERSIONS))
 # Those of a family are stages that the same work passes through, so only the slowest counts.
+# The first family is waiting, and the others are work.
 _FAMILIES = (
+    (Limiter.LATENCY, Limiter.BLOCKS),
     (Limiter.MEMORY, Limiter.L2, Limiter.ATOMICS),
     (Limiter.L1, Limiter.SHARED),
-    (Limiter.LATENCY, Limiter.BLOCKS),
     (
         *(Limiter.INSTRUCTIONS, Limiter.FLOAT, Limiter.INTEGER, Limiter.DOUBLE),
         *(Limiter.SPECIAL, Limiter.CONVERSIONS, Limiter.TENSOR),
@@ -72,14 +73,15 @@ class Charge:
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
-    """`limits` has the time that each part of the card would take alone. `launching` is not in it.
+    """`limits` has the time that each part of the card would take alone.
 
     `spread` has the same if the work were shared evenly by a full card, as a larger job's would be.
-    An estimate for one of torch's operators has only a `name`, and no `shape`.
+    `running_seconds` leaves out the cost of launching. An ideal kernel has no `shape`.
     """
 
     name: str
     card: PublishedCard
+    running_seconds: float
     limits: Mapping[Limiter, float]
     spread: Mapping[Limiter, float]
     charges: tuple[Charge, ...] = ()
@@ -88,17 +90,20 @@ class Estimate:
     sources: Mapping[str, SourceFile] = field(default_factory=dict, repr=False)
     macros: Sequence[str] = ()
 
-    @property
-    def running_seconds(self) -> float:
-        return combined(self.limits)
 
+def combined(limits: Mapping[Limiter, float], takers: float = math.inf) -> float:
+    """The time of work under all these limits, which is never less than the greatest.
 
-def combined(limits: Mapping[Limiter, float]) -> float:
-    """Families overlap, but never perfectly, so they add as squares. That fits an H100 best."""
+    So many `takers` share an SM: warps, or blocks that keep in step. With one, waiting and working
+    take turns and their times add up. With more they overlap, though never perfectly. The powers
+    were fitted to an H100.
+    """
     times = {limiter: limits.get(limiter, 0.0) for limiter in Limiter}
     for group in _SHARING:
         times |= dict.fromkeys(group, sum(times[limiter] for limiter in group))
-    return math.hypot(*(max(times[limiter] for limiter in family) for family in _FAMILIES))
+    waiting, *working = (max(times[limiter] for limiter in family) for family in _FAMILIES)
+    busy, power = sum(seconds**4 for seconds in working) ** (1 / 4), 2 - 1 / math.sqrt(takers)
+    return float((waiting**power + busy**power) ** (1 / power))
 
 
 def launching_seconds(card: PublishedCard, launches: int) -> float:

@@ -17,4 +17,6 @@ def ideal_kernel(
         Limiter.MEMORY: nbytes / rates.dram_bytes_per_second,
         limiter: flops / (each_cycle * card.multiprocessors * rates.clock_hz),
     }
-    return Estimate(name=name, card=card, limits=limits, spread=limits)
+    return Estimate(
+        name=name, card=card, running_seconds=max(limits.values()), limits=limits, spread=limits
+    )

@@ -1,19 +1,15 @@
 """What the assembler makes of a PTX instruction: how many of the card's own, and on which units."""
 
 import re
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 
-from workbench.ptx.isa import effects, float_count, memory_uses, results
+from workbench.ptx.isa import effects, float_count, memory_uses
 from workbench.ptx.matrices import product_of
-from workbench.ptx.program import Address, Instruction, Literal, Name
+from workbench.ptx.program import Instruction, Literal
 
-UNROLLED_AGAIN = 4
-_LONGEST_UNROLLED = 32
-_WIDEST_ACCESS = 16
 _HALF_PRODUCT_BITS = 16
 
 
@@ -102,55 +98,7 @@ def machine_cost(instruction: Instruction) -> MachineCost:
     return _cost_of_form(instruction.form)
 
 
-def loop_overhead(instructions: Sequence[Instruction]) -> list[Instruction]:
-    """For the whole body of a short loop that NVRTC has unrolled, its counting, test and jump.
-
-    The assembler unrolls such a loop UNROLLED_AGAIN times more. Any other loop gives none.
-    """
-    if len(instructions) > _LONGEST_UNROLLED or len(instructions) < 3:
-        return []
-    steps = [
-        found
-        for found in instructions
-        if re.fullmatch(r"add\.s(32|64)", found.form)
-        and found.operands[0] == found.operands[1]
-        and isinstance(found.operands[2], Literal)
-        and found.operands[2].value % UNROLLED_AGAIN == 0
-    ]
-    counters, jump = {found.operands[0] for found in steps}, instructions[-1]
-    tests = [
-        found
-        for found in instructions
-        if found.opcode == "setp"
-        and jump.predicate
-        and jump.predicate.text in results(found)
-        and not counters.isdisjoint(found.operands)
-    ]
-    return [*steps, *tests, jump] if tests else []
-
-
 def only_counts(instruction: Instruction) -> bool:
     """Whether it is an atomic that adds 1. From the A100 on, lanes on one word are one pass."""
     is_sum = "add" in instruction.modifiers and not float_count(instruction)
     return is_sum and instruction.operands[-1] == Literal(1)
-
-
-def mergeable_accesses(instructions: Sequence[Instruction]) -> list[list[Instruction]]:
-    """Runs of neighbouring words of shared memory in a basic block, each in ascending order.
-
-    The assembler makes each aligned part of such a run one wide access.
-    """
-    by_base: dict[tuple[str, str], dict[int, Instruction]] = defaultdict(dict)
-    for found in instructions:
-        if re.fullmatch(r"(ld|st)\.shared\.[bsuf](32|64)", found.form):
-            base = next(one.base for one in found.operands if isinstance(one, Address))
-            if isinstance(base, Name):
-                by_base[found.form, base.text].setdefault(base.offset, found)
-    runs: list[list[Instruction]] = []
-    for by_offset in by_base.values():
-        for offset, found in sorted(by_offset.items()):
-            size = memory_uses(found)[0].size
-            if offset - size not in by_offset or len(runs[-1]) * size == _WIDEST_ACCESS:
-                runs.append([])
-            runs[-1].append(found)
-    return [run for run in runs if len(run) in (2, 4)]

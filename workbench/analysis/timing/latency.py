@@ -1,14 +1,14 @@
 """How long one warp would take with an SM to itself, and which instructions it waits for.
 
-The assembler moves an instruction up as far as its operands allow, across short branches too. So
-only a loop's turn, a barrier, a call and a store that may alias hold later instructions back.
+The assembler moves an instruction up as far as its operands allow, within a stretch of code that
+has no jump or barrier, and no store that may alias. A branch around a few instructions is no jump.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from workbench.analysis.timing.instructions import UNROLLED_AGAIN
+from workbench.analysis.timing.layout import UNROLLED_AGAIN, Layout
 from workbench.backends.interpreter.flow import BasicBlock
 from workbench.ptx.isa import effects, memory_uses, results, sources
 from workbench.ptx.program import Instruction
@@ -65,9 +65,9 @@ class _Chain(NamedTuple):
 
 
 def critical_path(
-    path: Iterable[BasicBlock], timing: Callable[[Instruction], Timed], unrolled: Set[BasicBlock]
+    path: Iterable[BasicBlock], timing: Callable[[Instruction], Timed], layout: Layout
 ) -> dict[Instruction, float]:
-    """The cycles that each instruction adds. A block in `unrolled` ends only some turns."""
+    """The cycles that each instruction adds."""
     steps: dict[BasicBlock, list[_Step]] = {}
     ready: dict[str | None, _Chain] = {}
     # Nothing may start before `floor`. `latest` is the latest start, and `issued` counts slots.
@@ -94,10 +94,10 @@ def critical_path(
                 ready[step.stores] = start
             for name in step.writes:
                 ready[name] = _Chain(start.time + step.timed.latency, last, start)
-        turns += block in unrolled
-        if block.closes_loop and not (block in unrolled and turns % UNROLLED_AGAIN):
-            end = _drained(floor, latest, issued, block.closes_loop)
-            floor = latest = _Chain(end.time + _JUMP_CYCLES, block.closes_loop, end)
+        turns += block in layout.unrolled
+        if block in layout.jumping or (block in layout.unrolled and not turns % UNROLLED_AGAIN):
+            end = _drained(floor, latest, issued, last)
+            floor = latest = _Chain(end.time + _JUMP_CYCLES, last, end)
             issued = floor.time
     cycles: dict[Instruction, float] = defaultdict(float)
     link = _drained(floor, latest, issued, last)

@@ -10,15 +10,15 @@ import numpy as np
 from workbench.analysis.counters import LINE_BYTES, SECTOR_BYTES
 from workbench.analysis.timing.caches import Room, Traffic, global_traffic, lost_share
 from workbench.analysis.timing.contention import queued_atomics
-from workbench.analysis.timing.estimates import Charge, Estimate, Limiter, Waste
+from workbench.analysis.timing.estimates import Charge, Estimate, Limiter, Waste, combined
 from workbench.analysis.timing.instructions import (
     FREE,
-    UNROLLED_AGAIN,
     MachineCost,
     Unit,
     machine_cost,
 )
 from workbench.analysis.timing.latency import Timed, critical_path
+from workbench.analysis.timing.layout import UNROLLED_AGAIN
 from workbench.analysis.timing.sampling import Site
 from workbench.analysis.timing.scaling import Scale
 from workbench.core.devices import SCHEDULERS_PER_SM, WARP_SIZE, occupancy
@@ -29,7 +29,7 @@ from workbench.ptx.program import Instruction
 from workbench.toolkit.resources import Resources
 
 # From the end of one block to the first instruction of the block that takes its place. Fitted.
-_TURNOVER_CYCLES = 700
+_TURNOVER_CYCLES = 500
 # What a load waits for each pass after its first.
 _PASS_CYCLES = 2
 # The share of L2 that keeps data for reuse, and the L1 that shared memory can never take.
@@ -111,11 +111,12 @@ class _Model:
         limits = {
             limiter: seconds * (1 if limiter in _OF_THE_WHOLE_CARD else unevenness)
             for limiter, seconds in spread.items()
-        }
+        } | {Limiter.LATENCY: latency}
         return Estimate(
             name=name,
             card=self._card,
-            limits=limits | {Limiter.LATENCY: latency},
+            running_seconds=self._running_seconds(limits),
+            limits=limits,
             spread=dict(spread),
             charges=tuple(self._charges),
             shape=shape,
@@ -123,6 +124,21 @@ class _Model:
             sources=code.sources,
             macros=code.macros,
         )
+
+    def _running_seconds(self, limits: Mapping[Limiter, float]) -> float:
+        """A last wave that is not full has less work, and waits as long as any."""
+        resident = self._room.blocks_on_an_sm
+        full, last = divmod(self._on_busiest_sm, resident)
+        # The warps of a block with barriers all wait at the same time.
+        has_barriers = any(effects(found).sync == "barrier" for found in self._log.locations)
+        takers = 1 if has_barriers else self._sample.shape.warps_per_block
+
+        def one_wave(blocks: int) -> float:
+            own = {name: seconds * blocks / self._on_busiest_sm for name, seconds in limits.items()}
+            own[Limiter.LATENCY] = limits[Limiter.LATENCY] / (full + bool(last))
+            return combined(own, takers * blocks)
+
+        return full * one_wave(resident) + (one_wave(last) if last else 0)
 
     def _unevenness(self) -> float:
         """The work of the busiest SM over that of the average one."""
@@ -145,7 +161,7 @@ class _Model:
             self._charges.append(Charge(limiter, location, float(seconds), waste, float(excess)))
 
     def _cost(self, instruction: Instruction) -> MachineCost:
-        return FREE if instruction in self._log.merged else machine_cost(instruction)
+        return FREE if instruction in self._log.layout.merged else machine_cost(instruction)
 
     def _charge_instructions(self) -> None:
         busiest = 0.0
@@ -158,7 +174,11 @@ class _Model:
                 cost, why = self._cost(found), (idle, WARP_SIZE / lanes)
                 if not idle and found.opcode in ("div", "rem"):
                     why = Waste.DIVISION, cost.issues
-                each = runs * self._cycle / (UNROLLED_AGAIN if found in self._log.overhead else 1)
+                each = (
+                    runs
+                    * self._cycle
+                    / (UNROLLED_AGAIN if found in self._log.layout.overhead else 1)
+                )
                 self._charge(
                     Limiter.INSTRUCTIONS, found, each * cost.issues / SCHEDULERS_PER_SM, *why
                 )
@@ -247,7 +267,7 @@ class _Model:
         if why[1] < _LEAST_EXCESS:
             why = Waste.REFETCHED, traffic.dram_bytes / site.region.size
         self._charge(Limiter.MEMORY, instruction, seconds, *why)
-        past_l2 = min(1.0, traffic.dram_bytes / l2_bytes) if l2_bytes else 0.0
+        past_l2 = min(1.0, traffic.dram_waits / l2_bytes) if l2_bytes else 0.0
         far = rates.l2_cycles + past_l2 * (rates.dram_cycles - rates.l2_cycles)
         misses = traffic.l1_misses if site.kind == "load" else 1.0
         return rates.l1_cycles + misses * (far - rates.l1_cycles)
@@ -285,7 +305,7 @@ class _Model:
         block = int(np.argmax(longest * scale.weights))
         warp = block * shape.warps_per_block + int(counts[block].argmax())
         path = (found for found, warps in self._log.path if warp in warps)
-        waits = critical_path(path, timed, self._log.unrolled)
+        waits = critical_path(path, timed, self._log.layout)
         # How many such warps make up the launch, and its longest block.
         paths, most = (
             float(one) / counts.max(axis=1)[block]
@@ -300,6 +320,6 @@ class _Model:
             self._charge(Limiter.LATENCY, instruction, cycles * paths * slot_cycle, waste)
         self._charge(Limiter.LATENCY, None, _TURNOVER_CYCLES * shape.blocks * slot_cycle)
         cycles = sum(waits.values())
-        waves = self._on_busiest_sm / self._room.blocks_on_an_sm
+        waves = math.ceil(self._on_busiest_sm / self._room.blocks_on_an_sm)
         typical = waves * cycles * paths / shape.blocks + (waves - 1) * _TURNOVER_CYCLES
         return max(typical, cycles * most) / self._rates.clock_hz

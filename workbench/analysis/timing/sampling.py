@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.analysis.counters import LINE_BYTES, SECTOR_BYTES
-from workbench.analysis.timing.instructions import loop_overhead, mergeable_accesses, only_counts
+from workbench.analysis.timing.instructions import only_counts
+from workbench.analysis.timing.layout import Layout, mergeable_accesses
 from workbench.analysis.timing.requests import Addresses, RequestCounter, Requests
 from workbench.backends.interpreter.flow import BasicBlock
 from workbench.backends.interpreter.image import SimulatedImage, SimulationJob
@@ -92,18 +93,14 @@ class Visits:
 class Log:
     """`path` has each basic block that ran, with its warps. A step is one access to new sectors.
 
-    `merged` has the accesses that are part of another's wide one. `unrolled` closes each loop that
-    the assembler unrolls again, which spares most of its `overhead`. Unless it `is_whole`, the run
-    was cut short.
+    Unless it `is_whole`, the run was cut short.
     """
 
     path: list[tuple[BasicBlock, Value]] = field(default_factory=list)
     visits: dict[BasicBlock, Visits] = field(default_factory=dict)
     sites: dict[Site, dict[int, Requests]] = field(default_factory=lambda: defaultdict(dict))
     locations: dict[Instruction, Location | None] = field(default_factory=dict)
-    merged: set[Instruction] = field(default_factory=set)
-    overhead: set[Instruction] = field(default_factory=set)
-    unrolled: set[BasicBlock] = field(default_factory=set)
+    layout: Layout = field(default_factory=Layout)
     steps: int = 0
     is_whole: bool = False
 
@@ -156,10 +153,7 @@ class _Logger(Observer):
             log.locations |= {found: group.frame.locate(found) for found in block.instructions}
             for run in mergeable_accesses(block.instructions):
                 self._runs |= dict.fromkeys(run, run)
-            for closing in (one for one in block.successors if one.successors == [block]):
-                if overhead := loop_overhead(block.instructions):
-                    log.overhead.update(overhead)
-                    log.unrolled.add(closing)
+            log.layout.add(block)
         visits.runs[warps] += 1
         visits.lanes += np.bincount(group.warps, minlength=self.warps)
         log.path.append((block, warps))
@@ -171,7 +165,7 @@ class _Logger(Observer):
             return
         if instruction in self._runs:
             self._decide_merging(access)
-        if instruction in log.merged:
+        if instruction in log.layout.merged:
             return
         offsets = access.offsets + region.start % LINE_BYTES
         # Most accesses repeat an earlier pattern at another place.
@@ -214,7 +208,7 @@ class _Logger(Observer):
         for width in (4, 2):
             if width <= len(run) and not np.any(starts % (own * width)):
                 self._sizes |= dict.fromkeys(run[::width], own * width)
-                self.log.merged.update(found for at, found in enumerate(run) if at % width)
+                self.log.layout.merged.update(found for at, found in enumerate(run) if at % width)
                 return
 
     def _requests(self, access: Access, offsets: Value) -> Requests:
