@@ -18,7 +18,7 @@ OLDEST_LLVM := $(VENV)/llvmlite-0.44
 
 IN_PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: lab install test test-all test-fake-gpu test-oldest-cupy test-oldest-llvm test-colab lint check-arm editor check-editor notebooks recordings record-forms record-matrices record-textures record-times benchmarks
+.PHONY: lab install test test-all test-fake-gpu test-oldest-cupy test-oldest-llvm test-colab lint check-arm editor check-editor notebooks record-forms record-matrices record-textures record-times benchmarks
 
 lab: install
 	$(VENV)/bin/workbench lab $(LAB_OPTIONS)
@@ -66,10 +66,6 @@ check-editor:
 
 notebooks: $(INSTALLED)
 	$(VENV)/bin/python notebooks/sources/build.py
-
-# Needs a GPU, with nothing else running on it.
-recordings: install
-	$(VENV)/bin/python notebooks/sources/record.py
 
 # Needs a GPU.
 record-forms: install

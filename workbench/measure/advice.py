@@ -14,18 +14,18 @@ _DOUBLE_LITERAL = re.compile(r"(\d*\.\d*|\d+(?=[eE]))([eE][+-]?\d+)?")
 _LOW_OCCUPANCY = 0.6
 
 _GENERAL = {
-    Limiter.MEMORY: "It moves little that it does not need, so only moving fewer bytes will help: "
-    "fuse it with the kernel before or after it, or use a smaller type.",
+    Limiter.MEMORY: "Little of that traffic is wasted. To move fewer bytes, fuse the kernel with "
+    "the one before or after it, or use a smaller type.",
     Limiter.L2: "Blocks fetch the same data over and over. Have each block compute a larger tile, "
     "so that it uses each value more times for one fetch.",
     Limiter.L1: "The threads load values one at a time, and many load the same ones. Give each "
     "thread several results, so that it uses a loaded value again from a register.",
     Limiter.SHARED: "Shared memory serves about one warp's request in a cycle, and shuffles go "
     "the same way. Do more in registers between requests: give each thread several elements.",
-    Limiter.INSTRUCTIONS: "Only fewer instructions will help. Move what does not change out of "
+    Limiter.INSTRUCTIONS: "To run fewer instructions, move what does not change out of "
     "loops, or give each thread several elements, so that they share the work on indices.",
-    Limiter.FLOAT: "The float units are the busiest part, so only less arithmetic will help, or "
-    "tensor cores if this is a matrix product.",
+    Limiter.FLOAT: "The float units are well used. Do less arithmetic, or use tensor cores if "
+    "this is a matrix product.",
     Limiter.INTEGER: "Integer work is mostly indices and tests. Move what does not change out of "
     "loops, or give each thread several elements, so that they share it.",
     Limiter.SPECIAL: "Exponentials, logarithms, roots, sines and divisions all queue for one small "
@@ -42,14 +42,16 @@ _GENERAL = {
 
 _WASTES = {
     Waste.SCATTERED: "Neighbouring threads use places that are far apart, which takes {excess} "
-    "times the work of a coalesced access. Let threadIdx.x choose the last index, so that a warp's "
-    "32 threads use consecutive elements. If they cannot, go through a tile in shared memory.",
+    "times the work of a coalesced access. If you can, have a warp's 32 threads use consecutive "
+    "elements: let threadIdx.x choose the last index, or go through a tile in shared memory.",
+    Waste.TILE_LOADS: "Each warp moves its own tiles to or from global memory, a few bytes of each "
+    "row. Load a block's tiles into shared memory, and give each warp several accumulators.",
     Waste.REFETCHED: "The array is fetched from memory {excess} times over, since the cache loses "
     "it between uses. Keep what is used again in shared memory or in registers.",
     Waste.BANK_CONFLICTS: "Bank conflicts make a request take {excess} times as many passes as it "
     "needs. Let neighbouring threads use neighbouring words, or pad each row of the array.",
-    Waste.CONTENTION: "Atomics on one place take turns. Combine values within a warp or a block "
-    "first, and have one thread add the result.",
+    Waste.CONTENTION: "Atomics on one place take turns, so make fewer. Combine values within a "
+    "warp or a block first, and give each block more elements.",
     Waste.LOCAL_MEMORY: "An array of the thread's own is in local memory, which is far slower than "
     "registers. It can be in registers only if it is small and every index is known when "
     "compiling, as in an unrolled loop.",
@@ -62,8 +64,8 @@ _WASTES = {
     Waste.IDLE_LANES: "Only about {lanes} of a warp's 32 threads are active there, and the "
     "instruction takes as long as for all. Arrange the work so that neighbouring threads take "
     "the same branch, and loop equally often.",
-    Waste.LOAD: "Warps wait for loads, with too few in flight to keep the memory busy. Have each "
-    "thread load several values before it uses any, or load float4s.",
+    Waste.LOAD: "Warps wait hundreds of cycles for each load. Have each thread load several values "
+    "before it uses any, so that the waits overlap.",
     Waste.BARRIER: "Warps spend their time waiting at barriers. Do more between them: give each "
     "thread several elements, or finish the last steps within a warp, by shuffles.",
 }
@@ -82,6 +84,11 @@ def source_line(blame: Blame) -> str:
 
 
 def advice(blame: Blame, launches: int) -> str:
+    return specific_advice(blame, launches) or _GENERAL[blame.limiter]
+
+
+def specific_advice(blame: Blame, launches: int) -> str:
+    """Empty unless a cause is known."""
     if blame.limiter is Limiter.LAUNCH:
         return _about_launches(launches)
     if blame.estimate.shape is None:
@@ -94,8 +101,7 @@ def advice(blame: Blame, launches: int) -> str:
     causes: list[Callable[[Blame], str]] = [_about_the_grid, _about_waste, _about_occupancy]
     if blame.limiter is Limiter.LATENCY:
         causes = [_about_the_grid, _about_occupancy, _about_waste]
-    specific = next(filter(None, (cause(blame) for cause in causes)), "")
-    return specific or _GENERAL[blame.limiter]
+    return next(filter(None, (cause(blame) for cause in causes)), "")
 
 
 def _about_launches(launches: int) -> str:

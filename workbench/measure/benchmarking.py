@@ -76,6 +76,8 @@ def bench(
         for row in with_progress(found, "Benchmarking", len(chosen) * len(contestants))
     ]
     card = estimator.card if target.is_simulated else None
+    if card:
+        rows = [replace(row, is_ideal=row.name not in estimator.launchers) for row in rows]
     ceiling = card.bytes_per_second if card else timing.copy_bandwidth(target.device.number)
     return Timings(
         rows=rows,

@@ -1,6 +1,6 @@
 """`wb.profile`: what limits a function's kernels, which line is to blame, and what to try."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from workbench.core.errors import UsageError
 from workbench.core.interrupts import interruptible
 from workbench.core.target import CHOSEN_CARD, PublishedCard
 from workbench.core.wording import describe
-from workbench.measure.advice import accidental_doubles, advice, where
+from workbench.measure.advice import accidental_doubles, advice, specific_advice, where
 from workbench.measure.estimating.costing import Costing
 from workbench.measure.trials import Function, tensors_in
 from workbench.runtime.copies import copy_arrays
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from workbench.views.profiles import ProfilePage
 
 # A second limit is worth a remark if its waste takes this share of the time.
-_NOTABLE_SHARE = 0.3
+_NOTABLE_SHARE, _CLOSE_SECOND = 0.3, 0.75
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -48,7 +48,6 @@ class Profile:
     # The rest is internal. The first blame is the limiter's.
     estimates: Sequence[Estimate] = ()
     blames: Sequence[Blame] = ()
-    remarks: Sequence[str] = ()
 
     @property
     def _page(self) -> "ProfilePage":
@@ -82,23 +81,18 @@ def profile(function: Function, /, *arguments: Any, **named: Any) -> Profile:
     costing, card = estimate_call("wb.profile: the function", function, given)
     estimates = costing.estimates(card)
     seconds, limits = total_seconds(estimates), limits_of(estimates)
-    main, *others = blames = [blame(estimates, one) for one, alone in limits.items() if alone]
-    remarks = (
-        f"{one.limiter}{f', on {at}' if (at := where(one)) else ''}: {advice(one, len(estimates))}"
-        for one in others
-        if _is_notable(one, main, limits[one.limiter] / seconds)
-    )
+    shares = {limiter: alone / seconds for limiter, alone in limits.items() if alone}
+    main, *_ = blames = [blame(estimates, limiter) for limiter in shares]
     return Profile(
         seconds=seconds,
         device=card.name,
         limiter=main.limiter.value,
         line=main.location.line if main.location else None,
-        advice=advice(main, len(estimates)),
-        shares={limiter.value: alone / seconds for limiter, alone in limits.items() if alone},
+        advice="\n".join(_paragraphs(blames, shares, len(estimates))),
+        shares={limiter.value: share for limiter, share in shares.items()},
         notes=costing.notes,
         estimates=estimates,
         blames=blames,
-        remarks=list(remarks)[:2],
         **measured,
     )
 
@@ -129,9 +123,29 @@ def _measure(function: Function, given: Any) -> float:
     return float(result.median)
 
 
-def _is_notable(other: Blame, main: Blame, share: float) -> bool:
-    if other.limiter is Limiter.DOUBLE and accidental_doubles(other):
-        return True
-    is_new = advice(other, 1) != advice(main, 1)
-    is_wasteful = bool(other.waste) and other.waste is not main.waste
-    return share >= _NOTABLE_SHARE and is_new and is_wasteful and other.limiter != Limiter.LATENCY
+def _paragraphs(
+    blames: Sequence[Blame], shares: Mapping[Limiter, float], launches: int
+) -> list[str]:
+    """The limiter's advice, and that of another limit that has a fault or comes close."""
+    main, *others = blames
+    first = advice(main, launches)
+    for other in others:
+        text, share = advice(other, launches), shares[other.limiter]
+        if text == first or other.limiter is Limiter.LATENCY:
+            continue
+        if other.limiter is Limiter.DOUBLE and accidental_doubles(other):
+            second = text
+        elif share >= _NOTABLE_SHARE and other.waste and other.waste is not main.waste:
+            second = f"{_opening(other, share)} {text}"
+        elif main.limiter is Limiter.LATENCY and share >= _CLOSE_SECOND * shares[main.limiter]:
+            return [first, f"{_opening(other, share)} {text}"]
+        else:
+            continue
+        # A fault that can be fixed comes before general advice.
+        return [first, second] if specific_advice(main, launches) else [second, first]
+    return [first]
+
+
+def _opening(other: Blame, share: float) -> str:
+    place = f", mostly on {at}" if (at := where(other)) else ""
+    return f'Another limit, "{other.limiter}", takes {share:.0%}{place}.'

@@ -48,6 +48,8 @@ class SizeEstimator:
         self._check, self._multiple = check, multiple
         self.card: PublishedCard = CHOSEN_CARD.get() or card_of_capability(0)
         self.notes: list[str] = []
+        # The contestants that have launched a kernel at some size.
+        self.launchers: set[str] = set()
         self._is_card_settled = CHOSEN_CARD.get() is not None
         self._probes = [rounded_up(_PROBES[0], multiple) * size // _PROBES[0] for size in _PROBES]
         self._points: dict[int, Point | TooLarge] = {}
@@ -136,6 +138,7 @@ class SizeEstimator:
                 found.require_agreement()
             costings = {name: costing.warmed_up() for name, costing in costings.items()}
         estimates = {name: costing.estimates(self.card) for name, costing in costings.items()}
+        self.launchers |= {name for name, run in found.runs.items() if run.launches}
         self.notes += [note for costing in costings.values() for note in costing.notes]
         return Point(case.size, found.nbytes, estimates, is_compared)
 

@@ -28,6 +28,7 @@ class Timing:
     """One contestant at one size. `seconds` is the median, between the 20th and 80th percentiles.
 
     An estimate has no spread. It is `extrapolated` if the size was too large to hold.
+    One that `is_ideal` is of torch's operators alone, and only a bound on their time.
     """
 
     name: str
@@ -38,6 +39,11 @@ class Timing:
     bytes: float
     flops: float | None = None
     extrapolated: bool = False
+    is_ideal: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (ideal)" if self.is_ideal else self.name
 
     @property
     def gb_per_second(self) -> float:
@@ -100,8 +106,8 @@ class Timings:
     @property
     def _table(self) -> list[list[str]]:
         """A heading, then a row for each size with a cell for each contestant."""
-        names = list(dict.fromkeys(row.name for row in self.rows))
-        cells = {(row.size, row.name): _cell(row) for row in self.rows}
+        names = list(dict.fromkeys(row.label for row in self.rows))
+        cells = {(row.size, row.label): _cell(row) for row in self.rows}
         sizes = sorted({row.size for row in self.rows})
         return [["n", *names], *([f"{n:,}", *(cells[n, name] for name in names)] for n in sizes)]
 
@@ -123,6 +129,11 @@ class Timings:
         return render(
             "timings", headline=self._headline, table=self._table, footnotes=self._footnotes
         )
+
+
+def real_ones(rows: Sequence[Timing]) -> Sequence[Timing]:
+    """A bound should not be announced as the winner, unless there is nothing else."""
+    return [row for row in rows if not row.is_ideal] or rows
 
 
 def _cell(row: Timing) -> str:

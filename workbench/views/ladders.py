@@ -11,7 +11,7 @@ from workbench.core.wording import describe, duration, listing, rounded
 from workbench.measure.benchmarking import bench, named_contestants
 from workbench.measure.growth import parse_sizes
 from workbench.measure.rounds import Round
-from workbench.measure.timings import Timing, Timings
+from workbench.measure.timings import Timing, Timings, real_ones
 from workbench.measure.trials import Function, draw_case, require_callable
 from workbench.runtime.copies import copy_arrays
 from workbench.runtime.inspection import Report, report_on
@@ -73,7 +73,7 @@ def _table(
     title = f"Counted in the simulator at n = {counted:,}. Times at n = {rows[0].size:,}: {source}"
     fastest = min(rows, key=lambda row: row.seconds)
     columns = {
-        "": [TableCell(name, is_code=True) for name in reports],
+        "": [TableCell(row.label, is_code=True) for row in rows],
         "estimated time" if card else "time": [TableCell(duration(row.seconds)) for row in rows],
         "step": [TableCell(), *(TableCell(_gain(*pair)) for pair in pairwise(rows))],
         "GB/s": [TableCell(rounded(r.gb_per_second), fastest.seconds / r.seconds) for r in rows],
@@ -82,9 +82,9 @@ def _table(
     columns |= {c.heading: c.cells(counts) for c in chosen} if chosen else counter_columns(counts)
     legend = f"{LEGEND} A step is from the row above."
     if None in counts:
-        ideal = ", and their time is that of ideal ones" if card else ""
+        ideal = ", and their time is the least that an ideal kernel would take" if card else ""
         legend += f" torch's own kernels are not counted{ideal}."
-    return Table(title=title, reading=_reading(rows), columns=columns, legend=legend)
+    return Table(title=title, reading=_reading(real_ones(rows)), columns=columns, legend=legend)
 
 
 def _gain(before: Timing, after: Timing) -> str:
@@ -97,6 +97,7 @@ def _gain(before: Timing, after: Timing) -> str:
 def _reading(rows: Sequence[Timing]) -> str:
     fastest, slowest = (pick(rows, key=lambda row: row.seconds) for pick in (min, max))
     if (ratio := slowest.seconds / fastest.seconds) < _LEAST_GAIN:
-        return f"{'Each' if len(rows) > 1 else 'It'} takes about {duration(fastest.seconds)}."
+        subject = "Each" if len(rows) > 1 else f'"{fastest.name}"'
+        return f"{subject} takes about {duration(fastest.seconds)}."
     gain = f"{rounded(ratio)} times as fast"
     return f'The fastest is "{fastest.name}", {gain} as "{slowest.name}".'

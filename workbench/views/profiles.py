@@ -3,7 +3,8 @@
 import textwrap
 from collections import defaultdict
 
-from workbench.analysis.timing.estimates import Estimate, Limiter
+from workbench.analysis.timing.blame import Blame
+from workbench.analysis.timing.estimates import Estimate, Limiter, Waste
 from workbench.core.card_choice import estimate_for
 from workbench.core.sources import excerpt
 from workbench.core.wording import duration
@@ -35,7 +36,7 @@ class ProfilePage:
         self._by_kernel: dict[str, list[Estimate]] = defaultdict(list)
         for estimate in estimates:
             self._by_kernel[estimate.name].append(estimate)
-        self.advice = [profile.advice, *(f"Also {remark}" for remark in profile.remarks)]
+        self.advice = profile.advice.splitlines()
         self.tables = [self._limits(), *([self._kernels()] if len(estimates) > 1 else [])]
         self.notes = [f"Note: {note}" for note in profile.notes]
 
@@ -43,12 +44,13 @@ class ProfilePage:
     def verdict(self) -> str:
         main, share = self._main, self._profile.shares[self._profile.limiter]
         meaning = _MEANINGS.get(main.limiter, main.limiter)
-        verdict = f"It is limited by {meaning}. That alone would take {share:.0%} of the time."
+        verdict = f"It is limited by {meaning}. That alone takes {share:.0%} of the time."
+        if main.waste is Waste.SPILLS:
+            return f"{verdict} The traffic is of spilled registers."
         if not (at := where(main)):
             return verdict
         kernel = f" of {main.estimate.name}" if len(self._by_kernel) > 1 else ""
-        part = f"{main.share:.0%} of it" if main.share < 0.995 else "All of it"
-        return f"{verdict} {part} is on {at}{kernel}:"
+        return f"{verdict} Most to blame is {at}{kernel}, with {main.share:.0%} of that limit:"
 
     @property
     def excerpt(self) -> str:
@@ -61,7 +63,7 @@ class ProfilePage:
         shares = [profile.shares[one.limiter] for one in rows]
         named = len(self._by_kernel) > 1
         places = (
-            ", ".join(filter(None, [one.estimate.name if named else "", where(one)]))
+            ", ".join(filter(None, [one.estimate.name if named else "", _place(one)]))
             if one.limiter is not Limiter.LAUNCH
             else ""
             for one in rows
@@ -101,3 +103,7 @@ class ProfilePage:
 
     def html(self) -> str:
         return render("profile", page=self)
+
+
+def _place(blame: Blame) -> str:
+    return "spilled registers" if blame.waste is Waste.SPILLS else where(blame)

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.ticker import NullFormatter
 
 from workbench.core.card_choice import estimate_for
-from workbench.measure.timings import Timings
+from workbench.measure.timings import Timings, real_ones
 from workbench.views.figures import GREY, INK, OnceFigure, caption, literal, new_figure
 from workbench.views.timing_plot import series
 
@@ -29,7 +29,7 @@ def plot_roofline(timings: Timings, peak_flops: float) -> OnceFigure:
         xs, ys = [intensity[row] for row in rows], [row.gflops or 0 for row in rows]
         axes.plot(xs, ys, markersize=3.5, linewidth=0.7, alpha=0.6, **style)
         size = max(5, 13 - 4 * order)  # Later markers are smaller, so that a tie hides none.
-        label = literal(f"{rows[-1].name}, n = {rows[-1].size:,}")
+        label = literal(f"{rows[-1].label}, n = {rows[-1].size:,}")
         axes.plot(xs[-1], ys[-1], linestyle="", markersize=size, label=label, **style)
     axes.set(xscale="log", yscale="log", xlim=(low, high))
     axes.set_xlabel("FLOPs for each byte that must be moved")
@@ -40,10 +40,10 @@ def plot_roofline(timings: Timings, peak_flops: float) -> OnceFigure:
     axes.set_ylim(top=2 * max(peak, *(row.gflops or 0 for row in timings.rows)))
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-    best = min(timings.rows, key=lambda row: (-row.size, row.seconds))
+    best = min(real_ones(timings.rows), key=lambda row: (-row.size, row.seconds))
     share = (best.gflops or 0) / min(peak, bandwidth * intensity[best])
     limit = "memory" if intensity[best] < ridge else "arithmetic"
-    reading = f"At the largest n, {best.name} reaches {share:.0%} of a roof set by {limit}."
+    reading = f"At the largest n, {best.label} reaches {share:.0%} of a roof set by {limit}."
     if len(timings.rows) > len(contestants):
         axes.plot([], [], ".-", linewidth=0.7, color=GREY, label="smaller sizes")
     title = f"Roofline, measured on {timings.device}"

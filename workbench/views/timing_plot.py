@@ -43,7 +43,7 @@ def plot_timings(timings: Timings) -> Figure:
         _draw(axes, timings, lambda row, s: (row.flops or 0) / s / 1e9, f"{kind}GFLOP/s")
         axes.set_ylim(bottom=0)
     handles: list[Any] = list(time_axes.containers)
-    for handle, name in zip(handles, dict.fromkeys(row.name for row in timings.rows), strict=True):
+    for handle, name in zip(handles, dict.fromkeys(row.label for row in timings.rows), strict=True):
         handle.set_label(literal(name))
     source = "data-sheet bandwidth" if timings.estimated else "measured copy bandwidth"
     label = f"ceiling: {source}, {ceiling:,.0f} GB/s"

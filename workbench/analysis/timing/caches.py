@@ -45,6 +45,8 @@ class Traffic:
     dram_bytes: float = 0
     dram_lines: float = 0
     dram_waits: float = 0
+    # How many times over its array is read from DRAM, or written, by all sites.
+    fetches: float = 1
     l1_misses: float = 0
 
 
@@ -114,6 +116,9 @@ class _Caches:
             self._miss_l2(found, is_first, again, footprint, evicted)
             for number in streams[key]:
                 self._miss_repeats(number, footprint)
+            own = [self._traffic[number] for number in streams[key]]
+            for traffic in own:
+                traffic.fetches = sum(one.dram_bytes for one in own) / max(1, footprint.whole)
         return dict(zip(self._sites, self._traffic, strict=True))
 
     def _touches(self, numbers: list[int]) -> _Touches:

@@ -48,6 +48,7 @@ class Waste(StrEnum):
 
     NONE = ""
     SCATTERED = "scattered"
+    TILE_LOADS = "tile loads"
     REFETCHED = "refetched"
     BANK_CONFLICTS = "bank conflicts"
     CONTENTION = "contention"

@@ -239,6 +239,7 @@ class _Model:
             loads = passes if kind == "load" else 0
             self._charge_local(instruction, loads, passes - loads, waste)
         elif traffic:
+            waste = Waste.TILE_LOADS if effects(instruction).sync == "matrix" else waste
             latency = self._charge_traffic(site, traffic)
         self._charge(limiter, instruction, cycles * self._cycle, waste, excess)
         timed = Timed(cycles / requests, latency + _PASS_CYCLES * (passes / requests - 1))
@@ -261,11 +262,11 @@ class _Model:
             traffic.dram_bytes / rates.dram_bytes_per_second,
             traffic.dram_lines / rates.dram_lines_per_second,
         )
-        if site.kind == "store" and traffic.dram_bytes > _LEAST_EXCESS * used:
-            seconds *= 2  # What is written only in part must be read first.
-        why = Waste.SCATTERED, traffic.dram_bytes / used
-        if why[1] < _LEAST_EXCESS:
-            why = Waste.REFETCHED, traffic.dram_bytes / site.region.size
+        why = Waste.SCATTERED, self._total(site, "sectors") * SECTOR_BYTES / used
+        if why[1] < _LEAST_EXCESS or traffic.dram_bytes < _LEAST_EXCESS * used:
+            why = Waste.REFETCHED, traffic.fetches
+        elif site.kind == "store":
+            seconds *= 2  # A sector that is written only in part must be read first.
         self._charge(Limiter.MEMORY, instruction, seconds, *why)
         past_l2 = min(1.0, traffic.dram_waits / l2_bytes) if l2_bytes else 0.0
         far = rates.l2_cycles + past_l2 * (rates.dram_cycles - rates.l2_cycles)

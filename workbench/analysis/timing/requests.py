@@ -40,6 +40,7 @@ class Requests:
     least_passes: Value
     used_bytes: Value = None
     lines: Value = None
+    sectors: Value = None
     touched: Value = None
     depths: Value = None
     repeats: int = 0
@@ -76,7 +77,9 @@ class RequestCounter:
         least = np.maximum(-(-used // LINE_BYTES), self._present(at) * at.size // (2 * BANK_BYTES))
         depths = np.maximum.reduceat(counts, starts) if is_atomic else None
         passes = np.maximum(lines, least)
-        return Requests(self._present(at), passes, least, used, lines, touched, depths)
+        return Requests(
+            self._present(at), passes, least, used, lines, self._by_warp(touched), touched, depths
+        )
 
     def in_shared(self, at: Addresses, is_atomic: bool) -> Requests:
         """Lanes share a word for nothing, unless each changes it in turn."""

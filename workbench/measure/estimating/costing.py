@@ -58,8 +58,8 @@ class Costing:
 
     @property
     def notes(self) -> list[str]:
-        if not self._operators:
-            return []
+        if not self._operators or (self.recorder.launches and len(self._operators) == 1):
+            return []  # One operator beside a kernel is mostly a torch.zeros.
         return [
             "torch's own kernels cannot be seen. Each of its operators counts as an ideal kernel "
             "that moves its tensors once, so torch's real time is longer, and far longer for "
