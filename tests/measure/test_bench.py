@@ -6,12 +6,13 @@ import pytest
 import torch
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from workbench.measure.estimates import extended
 
 import workbench as wb
 from workbench.backends.gpu import driver
-from workbench.measure import benchmarking
+from workbench.core.target import CARDS
+from workbench.measure import size_estimates
 from workbench.measure.growth import Cost, Growth
+from workbench.measure.size_estimates import extended
 
 POLYNOMIAL = "if (i < n) y[i] = x[i] * x[i] + x[i] + 5;"
 
@@ -31,8 +32,8 @@ def texts(figure):
 @pytest.fixture
 def no_gpu(monkeypatch):
     monkeypatch.setattr(driver, "gpu_count", lambda: 0)
-    # Small enough that the tests are quick, and that it is memory which stops the simulation.
-    monkeypatch.setattr(benchmarking, "_MOST_BYTES_SIMULATED", 1 << 20)
+    # Small enough that the tests are quick.
+    monkeypatch.setattr(size_estimates, "MOST_BYTES_HELD", 8 << 20)
 
 
 @pytest.fixture
@@ -46,20 +47,23 @@ def test_with_no_gpu_everything_says_estimate(no_gpu, contestants):
     figure = timings.plot()
     assert isinstance(figure, Figure)
     for shown in (texts(figure), repr(timings), timings._repr_html_()):
-        assert "ESTIMATE for a T4" in shown
+        assert "ESTIMATE for a T4, not checked on one" in shown
     assert {row["source"] for row in csv.DictReader(timings.to_csv().splitlines())} == {
         "estimate for T4"
     }
 
 
-def test_an_estimate_follows_from_counts(no_gpu, contestants):
+def test_a_size_too_large_to_hold_is_extended(no_gpu, contestants):
     n = 2**24
     mine, eager = wb.bench(contestants, normal, sizes=[n]).rows
     assert mine.extrapolated
     assert mine.bytes == eager.bytes == 8 * n
     # One launch that moves two tensors, against three that move seven.
-    assert mine.seconds == pytest.approx(5e-6 + 2 * 4 * n / 320e9)
-    assert eager.seconds == pytest.approx(15e-6 + 7 * 4 * n / 320e9)
+    rates = CARDS["T4"].rates
+    moving, launching = 4 * n / rates.dram_bytes_per_second, rates.launch_seconds
+    assert 2 * moving < mine.seconds < 3 * moving
+    assert eager.seconds == pytest.approx(launching + 2 * rates.next_launch_seconds + 7 * moving)
+    assert (mine.is_ideal, eager.is_ideal) == (False, True)
 
 
 def test_an_estimate_sees_scattered_accesses_and_serial_loops(no_gpu, elementwise):
@@ -97,12 +101,10 @@ def test_a_fixed_part_is_not_extended(no_gpu):
     assert row.bytes == pytest.approx(4 * 256 * (2 * 2**16 + 256))
 
 
-def test_an_estimate_sees_atomics_queue_and_never_beats_the_peak(no_gpu, elementwise):
+def test_an_estimate_sees_atomics_queue(no_gpu, elementwise):
     atomic = elementwise("if (i < n) atomicAdd(y, x[i]);", make_output=lambda x: x.new_zeros(()))
     queued, tree = wb.bench({"atomic": atomic, "torch": torch.sum}, normal, sizes=[2**22]).rows
     assert queued.seconds > 10 * tree.seconds
-    (row,) = wb.bench(torch.neg, normal, sizes=[16], flops=1e12).rows
-    assert row.gflops == pytest.approx(8100)
 
 
 def test_a_wrong_kernel_gets_no_estimate_at_sizes_too_large_to_simulate(no_gpu, elementwise):
@@ -192,3 +194,72 @@ def test_a_custom_operator_is_counted_once(elementwise):
 @pytest.mark.parametrize("amount", [lambda n: 900 + 4 * n, lambda n: 512 * n + 4 * n * n, lambda n: n**3 + 50 * n * n])  # fmt: skip
 def test_two_powers_of_the_size_are_extended_exactly(amount):
     assert extended([(n, amount(n)) for n in (16, 32, 64)], 2048) == pytest.approx(amount(2048))
+
+
+WHOLE_TILES = """__global__ void mm(const float* a, const float* b, float* c, int n) {
+    int row = blockIdx.y * 128 + threadIdx.y * 8, column = blockIdx.x * 128 + threadIdx.x * 8;
+    float sums[8][8] = {};
+    for (int k = 0; k < n; k++)
+        for (int i = 0; i < 8; i++)
+            for (int j = 0; j < 8; j++) sums[i][j] += a[(row + i) * n + k] * b[k * n + column + j];
+    for (int i = 0; i < 8; i++)
+        for (int j = 0; j < 8; j++) c[(row + i) * n + column + j] = sums[i][j];
+}"""
+
+
+@pytest.mark.slow
+def test_a_kernel_of_whole_tiles_is_estimated_at_its_real_size_and_under_the_peak(monkeypatch):
+    monkeypatch.setattr(driver, "gpu_count", lambda: 0)
+    kernel = wb.compile(WHOLE_TILES).mm
+
+    def mine(a, b):
+        c, n = torch.empty_like(a), len(a)
+        kernel[wb.blocks((n, n), (128, 128)), (16, 16)](a, b, c, n)
+        return c
+
+    inputs = lambda n: (torch.randn(n, n), torch.randn(n, n))  # noqa: E731
+    timings = wb.bench({"mine": mine, "torch": torch.mm}, inputs, sizes=[4096, 8192], flops=lambda n: 2 * n**3)  # fmt: skip
+    assert [row.extrapolated for row in timings.rows] == [False, False, True, True]
+    assert all(500 < row.gflops <= 8150 for row in timings.rows)
+    assert "n = 4,096 were too much to compare" in timings.notes[0]
+
+
+def squared_out_of_sight(x, y):
+    y.numpy()[:] = x.numpy() ** 2
+    return y
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, _: squared_out_of_sight(x, torch.zeros_like(x)),
+        lambda x, _: squared_out_of_sight(x, torch.empty_like(x)) + 1,
+        lambda x, _: squared_out_of_sight(x, x).sum(),
+        lambda x, negate: negate(squared_out_of_sight(x, torch.empty_like(x))),
+    ],
+)
+def test_work_that_cannot_be_seen_gets_no_time(no_gpu, elementwise, function):
+    negate = elementwise("if (i < n) y[i] = -x[i];")
+    with pytest.raises(wb.WorkbenchError, match="cannot be seen"):
+        wb.bench(lambda x: function(x, negate), normal, sizes=[50_000])
+
+
+def test_what_only_a_first_call_does_is_left_out(no_gpu):
+    states = {}
+
+    def step(x):
+        if id(x) not in states:
+            states[id(x)] = x, [torch.zeros_like(x) for _ in range(20)]
+        x.neg_()
+
+    stateful, plain = wb.bench({"a": step, "b": lambda x: x.neg_()}, normal, sizes=[4096]).rows
+    assert stateful.seconds == plain.seconds
+
+
+def test_contestants_for_different_cards_are_all_estimated_for_the_newest(no_gpu, elementwise):
+    plain = elementwise("if (i < n) y[i] = x[i];")
+    newer = elementwise("int one = __reduce_max_sync(~0, 1); if (i < n) y[i] = x[i] * one;")
+    both = wb.bench({"plain": plain, "newer": newer}, normal, sizes=[2**18])
+    with wb.options(target="A100"):
+        (alone,) = wb.bench(plain, normal, sizes=[2**18]).rows
+    assert (both.device, both.rows[0].seconds) == ("A100", alone.seconds)

@@ -125,7 +125,7 @@ def test_sizes_simulated_before_a_large_one_are_multiples(elementwise):
     assert len(set(seen)) > 1 and not any(size % 256 for size in seen)
 
 
-@pytest.mark.parametrize("sizes", [None, [768 << 14]])
+@pytest.mark.parametrize("sizes", [None, [768 << 16]])
 def test_bench_only_uses_multiples(no_gpu, elementwise, sizes):
     seen, contestants = [], {"mine": elementwise("y[i] = -x[i];"), "torch": torch.neg}
     rows = wb.bench(contestants, whole_tiles(768, seen), sizes=sizes, multiple_of=768).rows

@@ -1,11 +1,11 @@
 """Tables and figures can be read in a small window."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
 import torch
 from matplotlib.text import Text
-from workbench.measure.recordings import Recording
 
 import workbench as wb
 from workbench.core.target import SIMULATED_CARD
@@ -41,13 +41,13 @@ def timings(estimated):
         for n in (2**p for p in range(10, 25, 2))
     ]  # fmt: skip
     device = "T4" if estimated else "NVIDIA GeForce RTX 4070 Laptop GPU"
-    return Timings(rows=rows, device=device, estimated=estimated, ceiling_gb_per_second=320, notes=[])  # fmt: skip
+    return Timings(rows=rows, device=device, estimated=estimated, ceiling_gb_per_second=320, notes=[], card=SIMULATED_CARD if estimated else None)  # fmt: skip
 
 
 def ladder():
     reports = {"a thread for each element": report(32), "tiled": report(1)}
-    times = {name: Recording("", name, "T4", k * 1e-4, 8e8) for k, name in enumerate(reports, 1)}
-    return ladders._table(reports, times, None, 64, 2**24, is_measured=False)
+    rows = [Timing(name=name, size=2**24, seconds=k * 1e-4, bytes=8e8) for k, name in enumerate(reports, 1)]  # fmt: skip
+    return ladders._table(reports, replace(timings(estimated=True), rows=rows), (), 64)
 
 
 # The headings of the columns that lie wholly inside the output area.
@@ -65,10 +65,11 @@ def test_the_columns_that_a_headline_points_to_are_in_view(page):
     wanted = [
         (compared, wasteful),
         (wb.compare({"racy": racy, "fixed": fast}), {"findings", "bank conflicts"}),
-        (ladder(), {"recorded time", "GB/s"}),
+        (ladder(), {"estimated time", "step", "GB/s"}),
         (racy.show("source"), {"finding", "instructions", *wasteful}),
         (timings(estimated=True), {"mine", "eight operators", "torch"}),
         (racy, set()),
+        (wb.profile(lambda x: x.exp().sum(), torch.ones(2**20)), {"limit", "alone", "kernel"}),
     ]
     for width in OUTPUT_WIDTHS:
         for shown, headings in wanted:

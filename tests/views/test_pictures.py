@@ -3,10 +3,8 @@
 import pytest
 import torch
 from matplotlib import pyplot
-from workbench.measure.recordings import Recording, recording_key
 
 import workbench as wb
-from workbench.views import ladders
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -253,32 +251,3 @@ def test_explorers_follow_their_controls():
     assert pyplot.get_fignums() == []
     with pytest.raises(wb.WorkbenchError, match=r"Write wb.explore\('barriers', wb.inspect"):
         wb.explore("barriers")
-
-
-def test_a_ladder_has_measured_times_or_recorded_ones(elementwise, tmp_path, monkeypatch):
-    def ladder(body):
-        contestants = {"mine": elementwise(body), "torch": torch.neg}
-        return repr(wb.ladder(contestants, torch.rand, counted=1024, timed=1 << 20))
-
-    body = "if (i < n) y[i] = -x[i];"
-    if wb.device.type == "cuda":
-        assert f"measured on {torch.cuda.get_device_name()}" in ladder(body)
-        return
-    keys = []
-    monkeypatch.setattr(
-        ladders, "recording_key", lambda *a: keys.append(recording_key(*a)) or keys[-1]
-    )
-    assert "no recorded times" in ladder(body)
-    known = {
-        key: Recording(key, name, "Card 9", 1e-5, 8e6) for key, name in zip(keys, "ab", strict=True)
-    }
-    monkeypatch.setattr(ladders, "recorded", lambda: known)
-    same = ladder(f"{body}  // A comment.")
-    assert ("RECORDED on Card 9" in same, "not recorded" in same, "128 (100%)" in same) == (
-        True,
-        False,
-        True,
-    )
-    assert "not recorded" in ladder("if (i < n) y[i] = 0 - x[i];")
-    with pytest.raises(wb.WorkbenchError, match="disagree"):
-        ladder("if (i < n) y[i] = x[i];")

@@ -9,6 +9,8 @@ from workbench.core.errors import CompileError, UsageError
 from workbench.core.target import CARDS, CHOSEN_CARD, Card, PublishedCard
 from workbench.core.wording import describe, listing
 
+_NOT_POSITIVE = ("name", "rates", "attributes", "is_measured", "shared_reserved_per_block")
+
 
 class NeedsNewerCard(CompileError):
     """The source uses something that `card` is the oldest to have.
@@ -32,20 +34,10 @@ def card_named(name: object) -> PublishedCard:
 def _card_in(path: Path) -> PublishedCard:
     try:
         card = PublishedCard.load(path)
-        figures = {
-            **vars(card.rates),
-            "bytes_per_second": card.bytes_per_second,
-            "flops": card.flops,
-        }
-        if bad := next(
-            (
-                name
-                for name, value in figures.items()
-                if name != "is_measured" and not 0 < value < math.inf
-            ),
-            None,
-        ):
-            raise ValueError(f"{bad} must be a number above 0")
+        for name, value in (vars(card) | vars(card.rates)).items():
+            is_figure = name not in _NOT_POSITIVE
+            if is_figure and not (isinstance(value, int | float) and 0 < value < math.inf):
+                raise ValueError(f"{name} must be a number above 0")
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise UsageError(

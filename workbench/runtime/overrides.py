@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from workbench.core.buffers import Buffer
@@ -104,7 +105,7 @@ def options(
     timeout: float | None = None,
     raw: bool | None = None,
     checks: str | None = None,
-    target: str | None = None,
+    target: str | Path | None = None,
 ) -> AbstractContextManager[None]:
     """Changes how the launches inside a `with` block run.
 
@@ -113,8 +114,9 @@ def options(
     `raw=True` makes every launch behave like `.raw`.
     `checks="all"` has the simulator look for races and unset values in every block of every
     launch, however long that takes. With "auto", the default, it does so for small launches.
-    `target` is the card that is compiled for, simulated and estimated: "T4", "L4", "A100" or
-    "H100". CUDA tensors still run on the GPU that they are on.
+    `target` is the card that is compiled for, simulated and estimated: "T4", "L4", "A100",
+    "H100", or a file from `workbench calibrate`.
+    CUDA tensors still run on the GPU that they are on.
     """
     changes: dict[str, object] = {}
     if timeout is not None:

@@ -1,0 +1,150 @@
+"""`wb.profile` names the limit, the line and the cause. Its estimates are for a T4 here."""
+
+import pytest
+import torch
+
+import workbench as wb
+from workbench.core.target import CARDS
+from workbench.runtime import backend_choice
+
+N = 2**20
+INDEX = "    int i = blockIdx.x * blockDim.x + threadIdx.x;"
+
+
+def profiled(*lines, block=256, grid=None, before="", target="T4", n=N):
+    """The first of the lines is line 3."""
+    head = f"{before}__global__ void k(const float* x, float* y, int n) {{"
+    with wb.options(target=target):
+        kernel = wb.compile("\n".join([head, INDEX, *lines, "}"])).k
+        launch = kernel[grid or n // block, block]
+        return wb.profile(launch, torch.rand(n), torch.zeros(n), n)
+
+
+def polynomial(suffix, ctype="float"):
+    step = f"for (int k = 0; k < 16; k++) v = 0.9{suffix} * v + 0.1{suffix};"
+    return f"{ctype} v = x[i];", step, "y[i] = v;"
+
+
+def transposed(padding):
+    return (
+        f"__shared__ float tile[32][{32 + padding}];",
+        "int row = threadIdx.x / 32, column = threadIdx.x % 32; tile[row][column] = x[i];",
+        "__syncthreads(); float sum = 0;",
+        "for (int k = 0; k < 8; k++) sum += tile[column][(row + k) % 32];",
+        "y[i] = sum;",
+    )
+
+
+CAUSES = {
+    "a copy": (["y[i] = x[i];"], {}, "memory", 3, "fuse the kernel"),
+    "a stride": (["float v = x[i * 33 % n];", "y[i] = v;"], {}, "memory", 3, "far apart"),
+    "no f": (polynomial(""), {}, "double arithmetic", 4, "Line 4 is in double, because 0.9 and 0.1 have no f"),
+    "doubles on purpose": (polynomial("", "double"), {}, "double arithmetic", 4, "Use float where"),
+    "bank conflicts": (transposed(0), {"block": 1024}, "shared memory", 6, "32 times as many passes"),
+    "one total": (["atomicAdd(y, x[i]);"], {}, "atomics", 3, "take turns"),
+    "blocks of 8": (["y[i] = x[i];"], {"block": 8}, "latency", 3, "block of 8 threads"),
+    "one block": (["for (; i < n; i += 256) y[i] = x[i];"], {"grid": 1}, "latency", 3, "1 block and the card has 40 SMs"),
+    "a tiny launch": (["y[i] = x[i];"], {"n": 256}, "launching", None, "larger input"),
+    "exponentials": (["float v = x[i];", "for (int k = 0; k < 64; k++) v = __sinf(v);", "y[i] = v;"], {}, "special functions", 4, "one small unit"),
+    "one lane works": (["float v = x[i];", "if (i % 32 == 0) for (int k = 0; k < 512; k++) v = v * v + 0.1f;", "y[i] = v;"], {}, "float arithmetic", 4, "about 1 of a warp's 32"),
+    "a constant table": (["float v = 0;", "for (int k = 0; k < 16; k++) v += table[(i + 3 * k) % 256];", "y[i] = v;"], {"before": "__constant__ float table[256]; "}, "L1 cache", 4, "one address at a time"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("lines", "options", "limiter", "line", "said"), CAUSES.values(), ids=CAUSES)  # fmt: skip
+def test_it_names_the_limit_the_line_and_the_cause(lines, options, limiter, line, said):
+    profile = profiled(*lines, **options)
+    assert (profile.limiter, profile.line) == (limiter, line)
+    assert said in profile.advice
+    assert next(iter(profile.shares)) == limiter
+    assert all(0 < share <= 1 + 1e-9 for share in profile.shares.values())
+
+
+def test_a_missing_f_is_not_blamed_where_the_variable_is_a_double():
+    assert "no f" not in profiled(*polynomial("", "double")).advice
+
+
+def test_a_missing_f_leads_even_where_memory_is_the_limit():
+    profile = profiled("y[i] = x[i] * 1.8 + 32.0;")
+    assert profile.limiter == "memory"
+    assert profile.advice.startswith("Line 3 is in double, because 1.8 and 32.0 have no f.")
+
+
+def test_the_fixes_that_it_advises_make_the_estimate_faster():
+    assert profiled(*polynomial("")).seconds > 3 * profiled(*polynomial("f")).seconds
+    conflicted, padded = (profiled(*transposed(padding), block=1024) for padding in (0, 1))
+    assert conflicted.seconds > 3 * padded.seconds
+
+
+@pytest.mark.parametrize("target", CARDS)
+def test_no_card_is_estimated_past_its_limits(target):
+    card, turns = CARDS[target], 256
+    copy = profiled("y[i] = x[i];", target=target)
+    assert 8 * N / copy.seconds < card.bytes_per_second
+    chains = f"for (int k = 0; k < {turns}; k++) {{ a = a * a + 0.1f; b = b * b + 0.2f; }}"
+    busy = profiled("float a = x[i], b = -a;", chains, "y[i] = a + b;", target=target)
+    assert 0.5 * card.flops < 4 * turns * N / busy.seconds < card.flops
+
+
+def test_work_in_blocks_that_were_not_sampled_still_counts():
+    def seconds(turns):
+        loop = f"if (blockIdx.x % 64 == 37) for (int k = 0; k < {turns}; k++) v = v * v + 0.1f;"
+        return profiled("float v = x[i];", loop, "y[i] = v;").seconds
+
+    assert seconds(65536) > 5 * seconds(16)
+
+
+def test_a_loop_longer_than_the_sample_is_scaled_to_its_end():
+    serial = "if (i == 0) for (int k = 0; k < n; k++) y[k] = x[k];"
+    short, long = (profiled(serial, n=n).seconds for n in (2**12, 2**18))
+    assert long / short == pytest.approx(64, rel=0.05)
+
+
+def test_a_block_that_is_too_long_to_simulate_gets_no_time(monkeypatch):
+    monkeypatch.setattr(backend_choice, "_MOST_FOR_AN_ESTIMATE", 1e6)
+    endless = "float v = x[i]; for (int k = 0; k < n * 64; k++) v = v * v + 0.1f; y[i] = v;"
+    with pytest.raises(wb.WorkbenchError, match="even one block would take too long"):
+        profiled(endless, grid=1, block=32)
+
+
+def test_several_kernels_are_listed_and_the_worst_is_explained():
+    kernels = wb.compile(
+        f"__global__ void light(float* x) {{ {INDEX} x[i] += 1; }}\n"
+        f"__global__ void heavy(float* x) {{ {INDEX}\n atomicAdd(x, 1.0f); }}"
+    )
+
+    def both(x):
+        for kernel in (kernels.light, kernels.heavy, kernels.light):
+            kernel[len(x) // 256, 256](x)
+        return x.sum()
+
+    x = torch.zeros(2**16)
+    profile = wb.profile(both, x)
+    assert (profile.limiter, profile.line) == ("atomics", 3)
+    for shown in (" ".join(repr(profile).split()), profile._repr_html_()):
+        assert all(text in shown for text in ("ESTIMATE", "line 3 of heavy", "light", "s sum"))
+    assert not x.any()
+
+
+def test_source_stays_text():
+    profile = profiled("y[i] = x[i];  // <b>bold</b>")
+    assert "<b>" in repr(profile) and "<b>" not in profile._repr_html_()
+
+
+def test_a_kernel_with_a_bug_is_not_profiled():
+    with pytest.raises(wb.KernelFault, match="out-of-bounds"):
+        profiled("y[i + 1] = x[i];")
+
+
+def test_wrong_use():
+    with pytest.raises(wb.WorkbenchError, match="takes a function or a launch"):
+        wb.profile(torch.ones(3))
+
+
+@pytest.mark.gpu
+def test_with_a_gpu_the_measured_time_stands_beside_the_estimate(elementwise):
+    x = torch.ones(4096, device="cuda")
+    profile = wb.profile(elementwise("if (i < n) y[i] = x[i]++;"), x)
+    assert profile.measured_on == torch.cuda.get_device_name() and profile.measured_seconds > 0
+    assert f"Measured on {profile.measured_on}" in repr(profile) and "ESTIMATE" in repr(profile)
+    assert (x == 1).all()

@@ -1,0 +1,80 @@
+"""What `wb.ladder` and `wb.compare` say of times."""
+
+import pytest
+import torch
+
+import workbench as wb
+from workbench.backends.gpu import driver
+
+NEAT, SCATTERED = "y[i] = -x[i];", "int j = i * 33 % n; y[j] = -x[j];"
+# The second reads a sixteenth as often, and has bank conflicts.
+SUMS = """template <int READS, int STRIDE> __global__ void sums(float* y) {
+    __shared__ float table[1024];
+    for (int k = threadIdx.x; k < 1024; k += 256) table[k] = k;
+    __syncthreads();
+    float sum = 0;
+    for (int k = 0; k < READS; k++) sum += table[(threadIdx.x * STRIDE + 7 * k) % 1024];
+    y[threadIdx.x] = sum;
+}"""
+
+
+def ladder(contestants):
+    return wb.ladder(contestants, torch.rand, counted=1024, timed=1 << 20)
+
+
+def test_with_no_gpu_a_ladder_has_the_times_of_a_bench(elementwise, monkeypatch):
+    monkeypatch.setattr(driver, "gpu_count", lambda: 0)
+    contestants = {"far": elementwise(SCATTERED), "near": elementwise(NEAT), "torch": torch.neg}
+    table = ladder(contestants)
+    far, near, _ = wb.bench(contestants, torch.rand, sizes=[1 << 20]).rows
+    assert "ESTIMATE for a T4" in table.title
+    assert table.columns["estimated time"][1].text == f"{near.seconds * 1e6:.3g} µs"
+    assert table.columns["step"][1].text == f"{far.seconds / near.seconds:.0f}x faster"
+    assert table.columns[""][2].text == "torch (ideal)"
+    assert table.reading.startswith('The fastest is "near"')
+
+
+def test_a_ladder_shows_steps_backwards_and_refuses_wrong_kernels(elementwise, monkeypatch):
+    monkeypatch.setattr(driver, "gpu_count", lambda: 0)
+    neat = elementwise(NEAT)
+    steps = ladder({"a": neat, "b": neat, "c": elementwise(SCATTERED)}).columns["step"]
+    assert [step.text.split()[-1] for step in steps[1:]] == ["same", "slower"]
+    with pytest.raises(wb.WorkbenchError, match="disagree"):
+        ladder({"mine": elementwise("y[i] = x[i];"), "torch": torch.neg})
+
+
+@pytest.mark.gpu
+@pytest.mark.real_gpu
+def test_with_a_gpu_a_ladder_is_measured(elementwise):
+    shown = repr(ladder({"mine": elementwise(NEAT), "torch": torch.neg}))
+    assert f"measured on {torch.cuda.get_device_name()}" in shown and "ideal" not in shown
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_comparison_leads_with_what_the_faster_kernel_saves(order):
+    with wb.options(target="T4"):
+        kernels, y = wb.compile(SUMS), torch.empty(256)
+        named = [("many", "sums<256, 1>"), ("few", "sums<16, 2>")]
+        reports = {name: wb.inspect(kernels[key][1, 256], y) for name, key in order(named)}
+    assert reports["few"].counters.shared_bank_conflicts
+    table = wb.compare(reports).table
+    assert '"few" is an estimated' in table.reading
+    assert "shared loads against" in table.reading and "conflicts" not in table.reading
+    assert table.headings[1] == "shared loads"
+
+
+def test_a_comparison_sees_doubles_which_no_counter_shows(elementwise):
+    with wb.options(target="T4"):
+        reports = {
+            suffix: wb.inspect(elementwise(f"float v = x[i]; for (int k = 0; k < 16; k++) v = v * 0.9{suffix}; y[i] = v;"), torch.ones(256))
+            for suffix in ("", "f")
+        }  # fmt: skip
+    assert wb.compare(reports).table.reading.endswith("It saves most on double arithmetic.")
+
+
+def test_reports_for_different_cards_are_compared_by_their_counts(elementwise):
+    reports = {}
+    for target, body in (("T4", NEAT), ("H100", SCATTERED)):
+        with wb.options(target=target):
+            reports[target] = wb.inspect(elementwise(body), torch.ones(1024))
+    assert wb.compare(reports).table.reading.startswith("The widest gap is in sectors")
