@@ -102,9 +102,9 @@ def test_a_loop_longer_than_the_sample_is_scaled_to_its_end():
 
 def test_a_block_that_is_too_long_to_simulate_gets_no_time(monkeypatch):
     monkeypatch.setattr(backend_choice, "_MOST_FOR_AN_ESTIMATE", 1e6)
-    endless = "float v = x[i]; for (int k = 0; k < n * 64; k++) v = v * v + 0.1f; y[i] = v;"
+    long = "float v = x[i]; for (int k = 0; k < n; k++) v = v * v + 0.1f; y[i] = v;"
     with pytest.raises(wb.WorkbenchError, match="even one block would take too long"):
-        profiled(endless, grid=1, block=32)
+        profiled(long, grid=1, block=32, n=2**24)
 
 
 def test_several_kernels_are_listed_and_the_worst_is_explained():
@@ -148,3 +148,23 @@ def test_with_a_gpu_the_measured_time_stands_beside_the_estimate(elementwise):
     assert profile.measured_on == torch.cuda.get_device_name() and profile.measured_seconds > 0
     assert f"Measured on {profile.measured_on}" in repr(profile) and "ESTIMATE" in repr(profile)
     assert (x == 1).all()
+
+
+def test_an_endless_loop_is_named_as_one(monkeypatch):
+    monkeypatch.setattr(backend_choice, "_MOST_FOR_AN_ESTIMATE", 1e6)
+    with wb.options(timeout=0.3), pytest.raises(wb.KernelFault, match="timeout"):
+        profiled("while (i < n) y[i] += 1;", grid=1, block=32)
+
+
+def test_waiting_at_a_grids_barrier_is_not_counted_as_work():
+    swap = "float v = x[i]; cooperative_groups::this_grid().sync(); y[i ^ 256] = v;"
+    assert profiled(swap, grid=80, before="#include <cooperative_groups.h>\n").seconds < 20e-6
+
+
+def test_a_large_product_of_torchs_is_priced_without_being_computed():
+    card, n = CARDS["T4"], 4096
+    with wb.options(target="T4"):
+        profile = wb.profile(lambda a: a @ a, torch.ones(n, n, dtype=torch.half))
+        assert wb.profile(lambda a: a.to_sparse() @ a, torch.eye(30)).seconds > 0
+    assert (profile.limiter, profile.device) == ("tensor cores", card.name)
+    assert 2 * n**3 / profile.seconds == pytest.approx(65e12, rel=0.01)

@@ -85,11 +85,11 @@ class Operator:
 
     @property
     def written(self) -> list[torch.Tensor]:
-        """The tensors that it changes in place."""
+        """The tensors that it changes in place. A fused optimizer only may change its gradients."""
         parameters = self._function._schema.arguments
         given = dict(zip((one.name for one in parameters), self._arguments, strict=False))
         names = (one.name for one in parameters if one.alias_info and one.alias_info.is_write)
-        leaves = tree_leaves([(given | self._named).get(name) for name in names])
+        leaves = tree_leaves([(given | self._named).get(name) for name in names if name != "grads"])
         return [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
 
     def run(self, transform: Callable[[torch.Tensor], torch.Tensor] | None = None) -> Any:

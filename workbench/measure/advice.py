@@ -92,10 +92,10 @@ def specific_advice(blame: Blame, launches: int) -> str:
     if blame.limiter is Limiter.LAUNCH:
         return _about_launches(launches)
     if blame.estimate.shape is None:
-        return (
-            f"More of it is in {blame.estimate.name} than in anything else. A kernel of your own "
-            "may be able to fuse that with the work around it."
-        )
+        subject = f"The largest part of that is {blame.estimate.name}."
+        if blame.limiter is not Limiter.MEMORY:
+            return f"{subject} Only less work, or a smaller type, will make it faster."
+        return f"{subject} To move fewer bytes, do several operators in one kernel."
     if blame.limiter is Limiter.DOUBLE:
         return _about_doubles(blame)
     causes: list[Callable[[Blame], str]] = [_about_the_grid, _about_waste, _about_occupancy]

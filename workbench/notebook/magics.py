@@ -38,7 +38,7 @@ class Magics:
 
         --name NAME    lets later cells use this one's code
         --use NAME     compiles an earlier cell's code in front of this one's
-        --target CARD  simulates a T4, L4, A100 or H100
+        --target CARD  simulates a T4, L4, A100 or H100, or the card in a .toml file
         -DNAME=VALUE, -I FOLDER, --use_fast_math and the like, as for nvcc
         --timeout SECONDS, --checks all, --simulate, --nvcc, --timeline, -- ARGUMENTS
                        for a cell that has a main()

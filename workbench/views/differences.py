@@ -1,6 +1,6 @@
 """Finds the difference between two reports that explains their times."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -45,29 +45,31 @@ class _Side:
     limits: dict[Limiter, float]
 
 
-def explain_difference(first: tuple[str, Report], last: tuple[str, Report]) -> tuple[str, str]:
-    """The counter to lead with, if any, and a sentence.
+def explain_difference(reports: Mapping[str, Report]) -> tuple[str, str]:
+    """The counter to lead with, if any, and a sentence about the slowest and the fastest.
 
     A report's input is small, so its work is priced as if it filled the card.
     """
-    estimates = [[one.estimate for one in report.launches] for _, report in (first, last)]
+    estimates = [[one.estimate for one in report.launches] for report in reports.values()]
     cards = {found.card if found else None for own in estimates for found in own}
     sides = [
-        _Side(name, report.counters, summed(found.spread.items() for found in own if found))
-        for (name, report), own in zip((first, last), estimates, strict=True)
+        _Side(str(name), report.counters, summed(found.spread.items() for found in own if found))
+        for (name, report), own in zip(reports.items(), estimates, strict=True)
     ]
-    if len(cards) != 1 or not (card := cards.pop()) or not all(estimates):
-        return _widest_gap(*sides)
-    fast, slow = sorted(sides, key=lambda side: combined(side.limits))
+    if len(cards) != 1 or not (card := cards.pop()) or not all(estimates) or len(sides) == 1:
+        return _widest_gap(sides[0], sides[-1])
+    fast, *_, slow = sorted(sides, key=lambda side: combined(side.limits))
     gain, opening = combined(slow.limits) / combined(fast.limits), f"On {with_article(card.name)}"
     if gain < _LEAST_GAIN:
-        counter, gap = _widest_gap(*sides)
-        both = f"both are limited by {next(iter(slow.limits))}"
-        return counter, f"{opening}, {both}, and are estimated to take about the same time. {gap}"
+        counter, gap = _widest_gap(sides[0], sides[-1])
+        same = (
+            f"they are estimated to take about the same time, limited by {next(iter(slow.limits))}"
+        )
+        return counter, f"{opening} that is kept full, {same}. {gap}"
     limiter = max(slow.limits, key=lambda one: slow.limits[one] - fast.limits.get(one, 0))
     verdict = (
         f'{opening} that is kept full, "{fast.name}" is an estimated {rounded(gain)} times as fast '
-        f'as "{slow.name}". It saves most on {limiter}'
+        f'as "{slow.name}".'
     )
 
     def saving(counter: str) -> int:
@@ -76,8 +78,13 @@ def explain_difference(first: tuple[str, Report], last: tuple[str, Report]) -> t
     counter = max(_COUNTERS.get(limiter, ()), key=saving, default="")
     less, more = (getattr(side.counters, counter, 0) for side in (fast, slow))
     if not counter or more <= _LEAST_GAP * less:
-        return "", f"{verdict}."
-    return counter, f"{verdict}: {less:,} {_NOUNS[counter]} against {more:,}."
+        return "", f"{verdict} It saves most on {limiter}."
+    if counter != "instructions":
+        gap = f"{less:,} {_NOUNS[counter]} against {more:,}"
+        return counter, f"{verdict} It saves most on {limiter}: {gap}."
+    busy, idle = (side.counters.active_lanes_per_instruction for side in (fast, slow))
+    lanes = f", with {busy:.0f} lanes active against {idle:.0f}" if busy > _LEAST_GAP * idle else ""
+    return counter, f"{verdict} It runs {less:,} instructions against {more:,}{lanes}."
 
 
 def _widest_gap(first: _Side, last: _Side) -> tuple[str, str]:

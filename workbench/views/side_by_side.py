@@ -43,8 +43,7 @@ def compare(
             'wb.compare takes a dict of reports, such as {"before": wb.inspect(old, x), '
             f'"after": wb.inspect(new, x)}}. It got {describe(reports)}.'
         )
-    named = [(str(name), report) for name, report in reports.items()]
-    counter, reading = explain_difference(named[0], named[-1])
+    counter, reading = explain_difference(reports)
     columns = {"": [TableCell(str(name), is_code=True) for name in reports]}
     kinds = [", ".join(dict.fromkeys(f.kind for f in r.findings)) for r in reports.values()]
     if any(kinds):

@@ -64,50 +64,63 @@ class _Chain(NamedTuple):
     earlier: "_Chain | None" = None
 
 
+class _Schedule:
+    """Nothing may start before `_floor`. `_latest` is the last start. `_issued` counts slots."""
+
+    def __init__(self) -> None:
+        self._ready: dict[str | None, _Chain] = {}
+        self._floor = self._latest = _Chain(0.0)
+        self._issued = 0.0
+        # Since the last drain, the step that keeps the scheduler longest.
+        self._heaviest: _Step | None = None
+
+    def add(self, step: _Step) -> None:
+        start = self._floor
+        for name in (*step.reads, step.follows):
+            if (operand := self._ready.get(name)) and operand.time > start.time:
+                start = operand
+        self._issued += step.timed.issue
+        if not self._heaviest or step.timed.issue > self._heaviest.timed.issue:
+            self._heaviest = step
+        if start.time > self._latest.time:
+            self._latest = start
+        if step.is_barrier:
+            start = self.drain(step.instruction, step.timed.latency)
+        elif step.is_branch:
+            self._floor = start
+        if step.stores:
+            self._ready[step.stores] = start
+        for name in step.writes:
+            self._ready[name] = _Chain(start.time + step.timed.latency, step.instruction, start)
+
+    def drain(self, instruction: Instruction | None, cycles: float) -> _Chain:
+        """Waits for all instructions so far to start, and then for so many cycles more."""
+        end = self._latest
+        if self._heaviest and self._issued > end.time:
+            end = _Chain(self._issued, self._heaviest.instruction, end)
+        self._floor = self._latest = _Chain(end.time + cycles, instruction, end)
+        self._issued, self._heaviest = self._floor.time, None
+        return self._floor
+
+
 def critical_path(
     path: Iterable[BasicBlock], timing: Callable[[Instruction], Timed], layout: Layout
 ) -> dict[Instruction, float]:
     """The cycles that each instruction adds."""
     steps: dict[BasicBlock, list[_Step]] = {}
-    ready: dict[str | None, _Chain] = {}
-    # Nothing may start before `floor`. `latest` is the latest start, and `issued` counts slots.
-    floor = latest = _Chain(0.0)
-    issued, turns, last = 0.0, 0, None
+    schedule, turns = _Schedule(), 0
     for block in path:
         if block not in steps:
             steps[block] = [_step(found, timing(found)) for found in block.instructions]
         for step in steps[block]:
-            start, last = floor, step.instruction
-            for name in (*step.reads, step.follows):
-                if (operand := ready.get(name)) and operand.time > start.time:
-                    start = operand
-            issued += step.timed.issue
-            if step.is_barrier:
-                start = _drained(start, latest, issued, last)
-                start = floor = _Chain(start.time + step.timed.latency, last, start)
-                issued = floor.time
-            elif step.is_branch:
-                floor = start
-            if start.time > latest.time:
-                latest = start
-            if step.stores:
-                ready[step.stores] = start
-            for name in step.writes:
-                ready[name] = _Chain(start.time + step.timed.latency, last, start)
+            schedule.add(step)
         turns += block in layout.unrolled
         if block in layout.jumping or (block in layout.unrolled and not turns % UNROLLED_AGAIN):
-            end = _drained(floor, latest, issued, last)
-            floor = latest = _Chain(end.time + _JUMP_CYCLES, last, end)
-            issued = floor.time
+            schedule.drain(block.instructions[-1] if block.instructions else None, _JUMP_CYCLES)
     cycles: dict[Instruction, float] = defaultdict(float)
-    link = _drained(floor, latest, issued, last)
-    while link.earlier and link.instruction:
-        cycles[link.instruction] += link.time - link.earlier.time
+    link = schedule.drain(None, 0)
+    while link.earlier:
+        if link.instruction:
+            cycles[link.instruction] += link.time - link.earlier.time
         link = link.earlier
     return cycles
-
-
-def _drained(start: _Chain, latest: _Chain, issued: float, blamed: Instruction | None) -> _Chain:
-    """When all instructions so far have started."""
-    start = latest if latest.time > start.time else start
-    return _Chain(issued, blamed, start) if issued > start.time else start

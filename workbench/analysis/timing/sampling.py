@@ -234,6 +234,8 @@ def sample_for_timing(image: SimulatedImage, job: SimulationJob) -> TimedSample:
     """Leaves memory as it was, and reports no bug: that is for the launch itself."""
     waits = job.is_cooperative or image.decode(job.signature).spins
     blocks = choose_blocks(job.shape, are_independent=not waits)
+    if job.is_cooperative:  # None gets past a grid's barrier unless all run.
+        blocks = ChosenBlocks(list(range(job.shape.blocks)), np.ones(job.shape.blocks), {})
     logger = _dry_run(image, job, blocks)
     # Fewer blocks get further, and so show the later loops of a long kernel.
     if logger.is_full and not waits and len(logger.log.path[-1][1]) == logger.warps:

@@ -55,6 +55,7 @@ class NativeLaunch:
         self._deadlocked: list[Worker] = []
         self._errors: list[BaseException] = []
         self._has_recruited = self._is_shared = self._is_past_limit = False
+        self._done_within_limit = 0
         self._stuck: RunningLoop | None = None
         self.is_stopping = False
         # How often any core has seen threads finish.
@@ -100,7 +101,12 @@ class NativeLaunch:
         return sum(watch.worker.state.blocks_done for watch in self._watches)
 
     def mind_limit(self) -> None:
-        if self._spent > self.job.native_limit:
+        """A loop that may be endless runs on until its block ends, or it times out."""
+        if self._spent <= self.job.native_limit:
+            self._done_within_limit = self._blocks_done
+            return
+        loop = outermost_loop(self.memory.session, self._watches)
+        if not loop or loop.is_counted or self._blocks_done > self._done_within_limit:
             self._is_past_limit = self.is_stopping = True
 
     def _stop(self) -> None:

@@ -160,7 +160,8 @@ class Costing:
 
     def _stand_in(self, operator: Operator, given: list[torch.Tensor]) -> Any:
         """Zeros in place of a product that the CPU would take long over."""
-        if not (may_be_compute_bound(operator.name) and given[0].is_cpu) or operator.written:
+        is_plain = all(tensor.is_cpu and tensor.layout == torch.strided for tensor in given)
+        if not (may_be_compute_bound(operator.name) and is_plain) or operator.written:
             return None
         shapes = operator.run(lambda tensor: torch.empty_like(tensor, device="meta"))
         if not ((work := work_of(operator, shapes)) and work.is_too_slow_here):
