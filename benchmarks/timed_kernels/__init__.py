@@ -1,7 +1,7 @@
 """Kernels of many kinds, whose times on a real card test the timing model.
 
-The model may be fitted to `FITTED`. `HELD_OUT` and `TILINGS` were set aside before anything was
-timed, and are only for judging it.
+The model may be fitted to `FITTED`. `HELD_OUT` and `TILINGS` were set aside before they were
+timed, and are only for judging it. A job that the model is fitted to must move to `FITTED`.
 """
 
 from benchmarks.timed_kernels import fitted, held_out

@@ -5,7 +5,6 @@ from torch import Tensor
 
 import workbench as wb
 from benchmarks.timed_kernels.cases import (
-    Case,
     Launcher,
     accumulated,
     by_rows,
@@ -15,6 +14,7 @@ from benchmarks.timed_kernels.cases import (
     matrix,
     tiled,
     two_half_matrices,
+    two_matrices,
     vector,
 )
 
@@ -22,6 +22,32 @@ STREAMING, COMPUTE, SHARED, ATOMICS, LATENCY, TENSOR_CORES = (
     f"held_out_cuda/{name}"
     for name in ("streaming", "compute", "shared", "atomics", "latency", "tensor_cores")
 )
+VOLUMES, INFERENCE, SORTING, PIPELINES, TUNING = (
+    f"held_out_cuda/{name}" for name in ("volumes", "inference", "sorting", "pipelines", "tuning")
+)
+# The rows and columns of a block's tile, its depth, and the rows and columns of a thread's tile.
+TILE_SHAPES = [
+    (16, 16, 16, 1, 1),
+    (32, 32, 16, 2, 2),
+    (32, 32, 32, 4, 1),
+    (32, 32, 32, 4, 4),
+    (32, 64, 16, 2, 4),
+    (32, 128, 8, 4, 4),
+    (64, 32, 16, 4, 2),
+    (64, 64, 4, 4, 4),
+    (64, 64, 16, 2, 2),
+    (64, 64, 16, 4, 4),
+    (64, 64, 32, 8, 4),
+    (64, 64, 8, 8, 8),
+    (64, 128, 8, 8, 8),
+    (64, 128, 32, 4, 8),
+    (128, 64, 16, 8, 4),
+    (128, 128, 16, 4, 4),
+    (128, 128, 8, 8, 8),
+    (128, 128, 32, 8, 8),
+    (128, 128, 16, 16, 8),
+    (256, 128, 16, 8, 8),
+]
 
 
 def particles_both_ways(n: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -47,6 +73,34 @@ def sparse_matvec(name: str, threads: int) -> Launcher:
         return y
 
     return Launcher(LATENCY, name, launch)
+
+
+def quantised_matrix_and_vector(n: int) -> tuple[Tensor, Tensor, Tensor]:
+    weights, x = (torch.randint(-127, 128, shape, dtype=torch.int8) for shape in ((n, n), (n,)))
+    return weights, x, torch.rand(n)
+
+
+def quantised_matvec(pack: str) -> Launcher:
+    def launch(kernel: wb.Kernel, weights: Tensor, x: Tensor, scales: Tensor) -> Tensor:
+        y = torch.empty_like(scales)
+        kernel[wb.blocks(len(y) * 32, 128), 128](weights, x, scales, y, len(y))
+        return y
+
+    return Launcher(INFERENCE, f"quantised_matvec<{pack}>", launch)
+
+
+def laplacian(name: str, planes: int) -> Launcher:
+    def launch(kernel: wb.Kernel, volume: Tensor) -> Tensor:
+        out, n = torch.empty_like(volume), len(volume)
+        kernel[wb.blocks((n, n, n), (32, 8, planes)), (32, 8)](volume, out, n)
+        return out
+
+    return Launcher(VOLUMES, f"{name}<{planes}>", launch)
+
+
+def sgemm(rows: int, columns: int, depth: int, each_y: int, each_x: int) -> Launcher:
+    kernel = f"sgemm<{rows}, {columns}, {depth}, {each_y}, {each_x}>"
+    return tiled(TUNING, kernel, rows * columns // (each_y * each_x), (columns, rows))
 
 
 CASES = [
@@ -239,6 +293,60 @@ CASES = [
             "shared": tiled(TENSOR_CORES, "mma_shared", 128, (128, 128)),
         },
     ),
+    *job(
+        "laplacian_3d",
+        320,
+        lambda n: (torch.randn(n, n, n),),
+        {
+            "thread_per_cell": laplacian("laplacian", 1),
+            "16_planes": laplacian("laplacian", 16),
+            "16_planes_shared": laplacian("laplacian_shared", 16),
+        },
+    ),
+    *job(
+        "attention_scores",
+        4096,
+        lambda n: (torch.randn(n, 64), torch.randn(n, 64)),
+        {
+            "thread_per_score": tiled(INFERENCE, "scores_thread", (16, 16)),
+            "warp_per_score": tiled(INFERENCE, "scores_warp", (32, 8)),
+            "shared": tiled(INFERENCE, "scores_shared", (32, 8), (32, 32)),
+        },
+    ),
+    *job(
+        "quantised_matvec",
+        8192,
+        quantised_matrix_and_vector,
+        {
+            "bytes": quantised_matvec("signed char"),
+            "dp4a": quantised_matvec("int"),
+            "dp4a_16_bytes": quantised_matvec("int4"),
+        },
+    ),
+    *job(
+        "bitonic_512",
+        2**22,
+        vector,
+        {
+            "global": mapped(SORTING, "bitonic_global", each=2),
+            "shared": mapped(SORTING, "bitonic_shared", each=2),
+            "shuffles": mapped(SORTING, "bitonic_shuffles", block=512),
+        },
+    ),
+    *job(
+        "frame_filter",
+        2**24,
+        vector,
+        {
+            "one_buffer": mapped(PIPELINES, "filter_one_buffer", each=256),
+            "two_buffers_async": mapped(PIPELINES, "filter_two_buffers", each=256),
+        },
+    ),
 ]
 
-TILINGS: list[Case] = []
+TILINGS = job(
+    "sgemm_tuning",
+    2048,
+    two_matrices,
+    {"{}x{}x{}_{}x{}".format(*shape): sgemm(*shape) for shape in TILE_SHAPES},
+)

@@ -91,6 +91,16 @@ def histogram(x, bins):
     return x.bincount(minlength=len(bins))
 
 
+def laplacian(volume):
+    padded = F.pad(volume, (1,) * 6)
+    neighbours = sum(padded.roll(step, axis) for step in (-1, 1) for axis in range(3))
+    return neighbours[1:-1, 1:-1, 1:-1] - 6 * volume
+
+
+def frame_filter(x):
+    return sum(x.view(-1, 1024).roll(-tap, 1) / (tap + 1) for tap in range(16)).flatten()
+
+
 # For each job, a size that suits the simulator, and what it computes.
 JOBS = {
     "add": (2048, torch.add),
@@ -139,6 +149,12 @@ JOBS = {
     "mma_matmul": (128, lambda a, b: a @ b.T),
     "register_tiling": (128, torch.matmul),
     "plain_tiling": (64, torch.matmul),
+    "laplacian_3d": (32, laplacian),
+    "attention_scores": (64, lambda queries, keys: (queries @ keys.T / 8).tril()),
+    "quantised_matvec": (528, lambda weights, x, scales: scales * (weights.double() @ x.double())),
+    "bitonic_512": (1024, lambda x: x.view(-1, 512).sort(1).values.flatten()),
+    "frame_filter": (5120, frame_filter),
+    "sgemm_tuning": (130, torch.matmul),
 }
 
 
@@ -176,7 +192,7 @@ def test_a_case_is_right_at_the_size_that_is_timed(case):
 def test_whole_jobs_are_held_out_and_they_are_a_third_of_the_cases():
     assert len({case.name for case in CASES}) == len(CASES)
     assert not {case.job for case in FITTED} & {case.job for case in [*HELD_OUT, *TILINGS]}
-    assert len(HELD_OUT) >= sum(not case.job.endswith("_tiling") for case in FITTED) / 2
+    assert len(HELD_OUT) >= len(FITTED) / 2
 
 
 @pytest.mark.parametrize(("part", "cases"), [("fitted", FITTED), ("held_out", HELD_OUT + TILINGS)])
