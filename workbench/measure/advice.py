@@ -59,8 +59,9 @@ _WASTES = {
     "memory. Keep fewer values in each thread, or loosen __launch_bounds__ or -maxrregcount.",
     Waste.CONSTANT_INDEX: "Constant memory serves one address at a time, and a warp asks for "
     "{excess}. Put a table that threads index differently in shared or global memory.",
-    Waste.DIVISION: "A division takes about {excess} instructions. Divide by a constant that is "
-    "known when compiling, or work the result out once, outside the loop.",
+    Waste.DIVISION: "A division or a remainder takes about {excess} instructions. Work it out once, "
+    "outside the loop. Failing that, make an integer divisor a constant, or multiply a float by "
+    "the divisor's reciprocal.",
     Waste.IDLE_LANES: "Only about {lanes} of a warp's 32 threads are active there, and the "
     "instruction takes as long as for all. Arrange the work so that neighbouring threads take "
     "the same branch, and loop equally often.",

@@ -14,6 +14,8 @@ from workbench.views.pages import render
 from workbench.views.tables import Table, TableCell
 
 _LEAST_SHARE, _MOST_KERNELS, _TEXT_WIDTH = 0.05, 12, 100
+# A heading that cannot wrap leaves room for the bars under it.
+_SHARE = "share of the time".replace(" ", "\N{NO-BREAK SPACE}")
 _MEANINGS = {
     Limiter.MEMORY: "the bandwidth of memory",
     Limiter.L2: "the bandwidth of the L2 cache",
@@ -55,7 +57,7 @@ class ProfilePage:
     @property
     def excerpt(self) -> str:
         at = self._main.location
-        return excerpt(at.line, source_line(self._main)) if at and where(self._main) else ""
+        return excerpt(at.line, source_line(self._main).strip()) if at and where(self._main) else ""
 
     def _limits(self) -> Table:
         profile = self._profile
@@ -71,7 +73,7 @@ class ProfilePage:
         columns = {
             "limit": [TableCell(one.limiter.value, is_code=True) for one in rows],
             "alone": [TableCell(duration(share * profile.seconds)) for share in shares],
-            "of the time": [TableCell(f"{share:.0%}", share) for share in shares],
+            _SHARE: [TableCell(f"{share:.0%}", share) for share in shares],
             "mostly from": [TableCell(text, is_code=True) for text in places],
         }
         legend = "The parts of a card work at the same time, so their shares add up to over 100%."
@@ -87,7 +89,7 @@ class ProfilePage:
             "kernel": [TableCell(name, is_code=True) for name in names],
             "launches": [TableCell(f"{len(self._by_kernel[name]):,}") for name in names],
             "running": [TableCell(duration(times[name])) for name in names],
-            "of the time": [TableCell(f"{share:.0%}", share) for share in shares],
+            _SHARE: [TableCell(f"{share:.0%}", share) for share in shares],
         }
         hidden = len(times) - len(names)
         legend = f"{hidden} more take less." if hidden else ""

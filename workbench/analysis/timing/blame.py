@@ -46,7 +46,8 @@ def blame(estimates: Sequence[Estimate], limiter: Limiter) -> Blame:
     def seconds(estimate: Estimate) -> float:
         return estimate.limits.get(limiter, 0.0)
 
-    worst = max(max(by_name.values(), key=lambda own: sum(map(seconds, own))), key=seconds)
+    launches = max(by_name.values(), key=lambda own: sum(map(seconds, own)))
+    worst = max(launches, key=seconds)
     by_line: dict[Location | None, list[Charge]] = defaultdict(list)
     for charge in worst.charges:
         if charge.limiter is limiter:
@@ -54,7 +55,8 @@ def blame(estimates: Sequence[Estimate], limiter: Limiter) -> Blame:
     if not by_line:
         return Blame(limiter, worst)
     location, charges = max(by_line.items(), key=lambda pair: _seconds(pair[1]))
-    share = _seconds(charges) / worst.spread[limiter]
+    of_kernel = sum(map(seconds, launches)) / sum(map(seconds, estimates))
+    share = of_kernel * _seconds(charges) / worst.spread[limiter]
     by_waste = ([one for one in charges if one.waste is waste] for waste in Waste if waste)
     wasted = max(by_waste, key=_seconds)
     if _seconds(wasted) < _LEAST_WASTED_SHARE * _seconds(charges):
