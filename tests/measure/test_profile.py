@@ -168,3 +168,9 @@ def test_a_large_product_of_torchs_is_priced_without_being_computed():
         assert wb.profile(lambda a: a.to_sparse() @ a, torch.eye(30)).seconds > 0
     assert (profile.limiter, profile.device) == ("tensor cores", card.name)
     assert 2 * n**3 / profile.seconds == pytest.approx(65e12, rel=0.01)
+
+
+def test_where_doubles_are_fast_a_missing_f_is_blamed_for_the_conversions():
+    profile = profiled(*polynomial(""), target="H100")
+    assert profile.limiter == "conversions"
+    assert profile.advice.startswith("Line 4 is in double") and "\n" not in profile.advice

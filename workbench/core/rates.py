@@ -3,15 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-# So many consecutive bytes lie in one slice of L2, which does its atomics in turn.
-SLICE_BYTES = 512
-
 
 @dataclass(frozen=True, kw_only=True)
 class Rates:
     """A card's file has these under [rates]. With `is_measured`, `workbench calibrate` made them.
 
     A line is 128 aligned bytes. A rate of lines is for accesses that each use little of theirs.
+    Atomics are counted in sectors: all over L2, on one word, and on one line, which is in one slice.
     """
 
     is_measured: bool

@@ -59,9 +59,9 @@ _WASTES = {
     "memory. Keep fewer values in each thread, or loosen __launch_bounds__ or -maxrregcount.",
     Waste.CONSTANT_INDEX: "Constant memory serves one address at a time, and a warp asks for "
     "{excess}. Put a table that threads index differently in shared or global memory.",
-    Waste.DIVISION: "A division or a remainder takes about {excess} instructions. Work it out once, "
-    "outside the loop. Failing that, make an integer divisor a constant, or multiply a float by "
-    "the divisor's reciprocal.",
+    Waste.DIVISION: "A division or a remainder takes about {excess} instructions. Work it out "
+    "once, outside the loop. Failing that, make an integer divisor a constant, or multiply a float "
+    "by the divisor's reciprocal.",
     Waste.IDLE_LANES: "Only about {lanes} of a warp's 32 threads are active there, and the "
     "instruction takes as long as for all. Arrange the work so that neighbouring threads take "
     "the same branch, and loop equally often.",
@@ -97,7 +97,8 @@ def specific_advice(blame: Blame, launches: int) -> str:
         if blame.limiter is not Limiter.MEMORY:
             return f"{subject} Only less work, or a smaller type, will make it faster."
         return f"{subject} To move fewer bytes, do several operators in one kernel."
-    if blame.limiter is Limiter.DOUBLE:
+    is_widened = blame.limiter is Limiter.CONVERSIONS and accidental_doubles(blame)
+    if blame.limiter is Limiter.DOUBLE or is_widened:
         return _about_doubles(blame)
     causes: list[Callable[[Blame], str]] = [_about_the_grid, _about_waste, _about_occupancy]
     if blame.limiter is Limiter.LATENCY:
@@ -179,7 +180,7 @@ def _about_doubles(blame: Blame) -> str:
         subject = where(blame)
         return (
             f"{subject[0].upper()}{subject[1:]} is in double, because {listing(literals)} {have} "
-            f"no f. {ratio} Write {fixed}."
+            f"no f. {ratio} Converting to and from them is slow too. Write {fixed}."
         )
     return (
         f"{ratio} Use float where it is precise enough: for variables, for constants (with an f) "
@@ -189,7 +190,8 @@ def _about_doubles(blame: Blame) -> str:
 
 def accidental_doubles(blame: Blame) -> list[str]:
     """The line's constants that lack an f, if nothing else can have made it double."""
-    if not where(blame) or _asks_for_doubles(blame.estimate):
+    in_double = (one.location for one in blame.estimate.charges if one.limiter is Limiter.DOUBLE)
+    if not where(blame) or blame.location not in in_double or _asks_for_doubles(blame.estimate):
         return []
     texts = (token.text for token in lex(source_line(blame)).tokens if token.kind == "number")
     return list(dict.fromkeys(filter(_DOUBLE_LITERAL.fullmatch, texts)))

@@ -9,11 +9,13 @@ from workbench.analysis.timing.requests import PLACE_BITS, PLACE_MASK
 from workbench.analysis.timing.sampling import Site
 from workbench.analysis.timing.scaling import Scale
 from workbench.backends.interpreter.values import Value
-from workbench.core.rates import SLICE_BYTES, Rates
+from workbench.core.rates import Rates
 from workbench.ptx.isa import float_count, is_swap
 
 # Fewer hits than this on a place may be chance, and say nothing of the blocks that were left out.
 _LEAST_HITS = 3
+# On an H100, atomics on a small array keep one slice of L2 busy for every so many bytes.
+_SLICE_BYTES = 512
 
 
 class Queues(NamedTuple):
@@ -50,7 +52,7 @@ def queued_atomics(scale: Scale, sites: list[Site], rates: Rates) -> Queues:
         return np.bincount(numbers, whole * is_busiest, len(sites))
 
     spread = np.bincount(numbers, totals, len(sites)) / rates.atomics_per_second
-    in_slice = at_busiest(places // (SLICE_BYTES // SECTOR_BYTES))
+    in_slice = at_busiest(places // (_SLICE_BYTES // SECTOR_BYTES))
     at_place = at_busiest(places) / [
         rates.float_atomics_per_second_at_one_place
         if float_count(site.instruction)

@@ -11,7 +11,6 @@ import torch
 from workbench.analysis.counters import LINE_BYTES, SECTOR_BYTES
 from workbench.backends.gpu import timing
 from workbench.core.devices import WARP_SIZE
-from workbench.core.rates import SLICE_BYTES
 from workbench.core.target import Target
 from workbench.frontends.cuda.module import compile
 from workbench.runtime.launch_options import Mode
@@ -105,7 +104,7 @@ class Microbenchmarks:
         for name, item in (("float", "float"), ("integer", "int")):
             rate = self._scattered(_Access.ATOMIC, item, 1, 4)
             yield f"{name}_atomics_per_second_at_one_place", rate
-        lanes = self._scattered(_Access.ATOMIC, "float", WARP_SIZE, SLICE_BYTES)
+        lanes = self._scattered(_Access.ATOMIC, "float", WARP_SIZE, LINE_BYTES)
         yield "atomics_per_second_in_one_slice", lanes * 4 / SECTOR_BYTES
 
     def _copies(self) -> Iterator[tuple[str, float]]:
