@@ -91,9 +91,9 @@ def test_the_best_is_the_fastest_and_can_be_given_to_make(has_gpu):
     assert torch.equal(squarer(**result.best)(x), x * x)
     assert result.estimated != has_gpu
     assert (result.rows[0].low_seconds is not None) == has_gpu
-    source = f"Measured on {result.device}" if has_gpu else "ESTIMATE for a T4"
+    source = f"Measured on {result.device}" if has_gpu else "ESTIMATE for a T4, not checked"
     for shown in (repr(result), result._repr_html_(), words(result.plot())):
-        assert f"{source} at n = 2,000" in shown
+        assert source in shown and "Fastest at n = 2,000: block=" in shown
 
 
 @pytest.fixture(
@@ -233,6 +233,15 @@ def test_all_estimates_are_for_one_card(no_gpu):
     assert result.rows == chosen.rows and not chosen.notes
     with wb.options(target="T4"):
         assert set(reasons(tune_square(choices))) == {100_000}
+
+
+def test_torch_s_own_function_competes_only_on_a_gpu(has_gpu):
+    result = tune_square({"own": [False, True]}, lambda own: squarer() if own else torch.square)
+    assert set(reasons(result)) == (set() if has_gpu else {False})
+
+
+def test_it_says_when_times_are_extended_from_smaller_sizes(no_gpu):
+    assert "extended from smaller sizes" in repr(tune_square({"block": [256]}, size=2**30))
 
 
 def test_skipping_everything_is_an_error_with_the_reasons(no_gpu):

@@ -279,6 +279,11 @@ class _Tuner:
         named, inputs = {spelled(row.choice): function}, self.task.inputs
         timings = bench(named, inputs, sizes=[self.size], check=False, multiple_of=self.multiple)
         (timing,) = timings.rows
+        if timing.is_ideal:  # A lower bound would beat the kernels' estimates unfairly.
+            return replace(row, reason="launches no kernel, so only a GPU can time it")
+        self._notes += timings.notes
+        if timing.extrapolated:
+            self._notes.append("the times are extended from smaller sizes, to save memory.")
         return replace(
             row,
             seconds=timing.seconds,

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from workbench.core.card_choice import with_article
+from workbench.core.card_choice import card_named, estimate_for
 from workbench.core.wording import count, duration
 
 if TYPE_CHECKING:
@@ -64,13 +64,13 @@ class Tuning:
     @property
     def _source(self) -> str:
         if self.estimated:
-            card = with_article(self.device)
-            return f"ESTIMATE for {card} at n = {self.size:,}. No GPU was timed."
-        return f"Measured on {self.device} at n = {self.size:,}."
+            return f"{estimate_for(card_named(self.device))}. No GPU was timed."
+        return f"Measured on {self.device}."
 
     @property
     def _headline(self) -> str:
-        return f"Fastest: {spelled(self.best)}, at {duration(self.rows[0].seconds or 0)}."
+        time = duration(self.rows[0].seconds or 0)
+        return f"Fastest at n = {self.size:,}: {spelled(self.best)}, in {time}."
 
     @property
     def _table(self) -> list[list[str]]:
