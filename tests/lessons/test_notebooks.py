@@ -12,10 +12,12 @@ from pathlib import Path
 
 import nbformat
 import pytest
+import torch
 from nbclient import NotebookClient
 from PIL import Image
 from support.lesson_claims import CLAIMS, FIXES
-from support.lesson_runs import LessonRun, cell_with, text_of
+from support.lesson_estimates import ESTIMATES
+from support.lesson_runs import NOTE_TIMES, LessonRun, cell_with, text_of
 from support.paths import ROOT
 from traitlets.config import Config
 
@@ -150,6 +152,8 @@ def test_a_lesson_runs_top_to_bottom_and_shows_what_its_prose_says(
             )
     again = [cell_with(notebook, words).source for words in AGAIN.get(lesson.stem, [])]
     notebook.cells += map(nbformat.v4.new_code_cell, again)
+    set_up = notebook.cells.index(cell_with(notebook, "set_up(SOURCE)"))
+    notebook.cells.insert(set_up + 1, nbformat.v4.new_code_cell(NOTE_TIMES))
     cells = execute(notebook, tmp_path)
     if folder := os.environ.get("KEEP_LESSONS_IN"):
         nbformat.write(
@@ -164,12 +168,15 @@ def test_a_lesson_runs_top_to_bottom_and_shows_what_its_prose_says(
     assert "something went wrong" not in text
     assert "nothing to draw" not in text
     assert not solved or "nothing to time" not in text
-    assert not re.search("not recorded|no recorded times", text), "run: make recordings"
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     for output in outputs:
         if "image/png" in output.get("data", {}) and "text/html" not in output.data:
             check_own_plot(output)
-    CLAIMS[number](LessonRun(notebook, solved))
+    run = LessonRun(notebook, solved)
+    CLAIMS[number](run)
+    # A measured time depends on what else the GPU is doing.
+    if number in ESTIMATES and not torch.cuda.is_available():
+        ESTIMATES[number](run)
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 """What each lesson's prose says that the learner will see, checked against the lesson's run.
 
-A solved run has each exercise's solution, and each "Fix it" done as FIXES says. Times are left out,
-and so are counts that depend on the compiler, except for how they compare.
+A solved run has each exercise's solution, and each "Fix it" done as FIXES says. Times are in
+lesson_estimates.py. Counts that depend on the compiler are left out, except for how they compare.
 """
 
 import re
@@ -118,6 +118,7 @@ def bandwidth(run):
     run.shows("def my_blend", "12 bytes for each", "629 µs")
     run.shows("timings.roofline()", "set by memory")
     run.shows("def my_series", "set by arithmetic")
+    run.shows("profile(my_series", "is on line 8")
     run.shows('explore("stride")', "256 bytes for the 128")
     assert run.column("wb.compare(reports", "load requests") == [8, 8]
     assert run.column("wb.compare(reports", "sectors loaded") == [256, 32]
@@ -189,6 +190,7 @@ def shared_memory(run):
     assert run.column('"direct": direct_filter', "shared loads")[1] == approx(direct - for_weights, rel=0.01)  # fmt: skip
     run.shows("inspect(direct_turn", "line 5 writes y", "1,024 bytes for the 128")
     run.passes("def turn_with")
+    run.shows("profile(tiled_turn", "is on line 19", "Bank conflicts")
     run.shows('explore("banks")', "2 passes")
     run.shows("padded_turn = ", "line 19 reads tile in 32 passes", "No conflicts")
     assert run.column("a plain copy", "sectors stored")[:3] == [8 * 2048, 2048, 2048]
@@ -237,13 +239,16 @@ def reductions(run):
     interleaved, sequential = run.column("inspect(trees[name]", "lanes active")
     assert interleaved < sequential
 
-    # Later ladders add trees with 4 and 16 a thread, shuffles with 1 and 16, and float4.
-    barriers = run.column("shuffled = {", "barriers")
-    assert barriers[5] == approx(barriers[3] / 16, rel=0.1)
-    assert (barriers[3], barriers[5]) == (9 * barriers[6], 9 * barriers[7])
-    assert run.column("wide_sum = ", "sectors loaded")[:9] == approx([8192] * 9, rel=0.01)
-    requests = run.column("wide_sum = ", "load requests")
-    assert requests[8] == approx(requests[7] / 4, rel=0.01)
+    one, _, sixteen, _ = run.column("loops = {", "barriers")
+    assert sixteen == approx(one / 16, rel=0.1)
+    assert run.column("loops = {", "sectors loaded")[:3] == approx([8192] * 3, rel=0.01)
+    assert run.column("shuffled = {", "barriers") == [one, one / 9, sixteen, sixteen / 9, 0]
+    for heading in ("instructions", "shared loads"):
+        counts = run.column("shuffled = {", heading)
+        assert counts[1] < counts[0] and counts[3] < counts[2]
+    assert run.column("wide_sum = ", "sectors loaded")[:2] == approx([8192] * 2, rel=0.01)
+    narrow, wide, _ = run.column("wide_sum = ", "load requests")
+    assert wide == approx(narrow / 4, rel=0.01)
     seen = run.numbers("shuffles[1, 32]")
     assert (seen[1 + 2 :: 33], seen[1 + 30 :: 33]) == ([5, 6, 3], [5, 30, 31])
 
@@ -284,8 +289,10 @@ def under_the_hood(run):
         run.shows("saxpy.sass", "S2R", "IMAD", "LDG", "STG", "FFMA", "@P0 EXIT")
     if run.is_solved:
         assert "f64" not in run.text("ptx_lines(to_fahrenheit)")
+        assert "double" not in run.text("profile(to_fahrenheit")
         run.passes("def my_look_up")
     else:
+        run.shows("profile(to_fahrenheit", "1.8 and 32.0 have no f")
         run.shows("ptx_lines(to_fahrenheit)", "cvt.f64.f32", "fma.rn.f64", "cvt.rn.f32.f64")
         assert run.finding("def my_look_up", "out-of-bounds", 4).element == "nearby[25]"
         run.fails("def my_look_up", 10000, "100 bytes")
@@ -301,8 +308,8 @@ def under_the_hood(run):
     requests = run.column("wb.ladder", "load requests")[:4]
     assert [larger / smaller for larger, smaller in pairwise(requests)] == [2, 2, 2]
     run.shows("timings.roofline()", "set by arithmetic")
-    if not torch.cuda.is_available():  # A measured share depends on what else the GPU is doing.
-        assert run.numbers("timings.roofline()", r"4 by 4 reaches (\d+)%")[0] <= 75
+    assert "spill" in run.text("profile(contestants")
+    run.shows("wb.tune", "Skipped 1 of 6", "each=8, side=32", "registers")
     run.shows("int main()", "y[1] = 3, y[999] = 2997")
 
 

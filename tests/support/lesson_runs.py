@@ -5,6 +5,23 @@ import re
 from typing import NamedTuple
 
 _FINDING = re.compile(r"^([a-z-]+) (?:error|warning) in .*?\bline (\d+): (.*)", re.MULTILINE)
+_SECONDS = {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1}
+_TIMES = "application/x-times+json"
+
+# A cell to run after the set-up. A plot has no text, so each wb.bench also leaves its times.
+NOTE_TIMES = f"""
+def noting(bench):
+    def noted(*arguments, **named):
+        timings = bench(*arguments, **named)
+        rows = [[row.name, row.seconds, row.gb_per_second] for row in timings.rows]
+        display({{"{_TIMES}": {{"rows": rows, "ceiling": timings.ceiling_gb_per_second}}}}, raw=True)
+        return timings
+
+    return noted
+
+import workbench
+workbench.bench = noting(workbench.bench)
+"""
 
 
 def text_of(outputs):
@@ -75,6 +92,32 @@ class LessonRun:
 
     def column(self, words, heading):
         """A table's counts, from the top. A blank is 0, and so is a row that torch ran."""
+        counts = (re.search(r"[\d,.]+|$", cell)[0] for cell in self._cells(words, heading))
+        return [float(count.replace(",", "") or 0) for count in counts]
+
+    def ladder(self, words):
+        """A ladder's estimated seconds, from the top."""
+        times = map(str.split, self._cells(words, "estimated time"))
+        return [float(number.replace(",", "")) * _SECONDS[unit] for number, unit in times]
+
+    def curve(self, words, name):
+        """A contestant's seconds in a wb.bench, from the smallest size."""
+        return [seconds for own, seconds, _ in self._bench(words)["rows"] if own == name]
+
+    def gain(self, words, name, over, at=-1):
+        """How many times as fast one contestant is as another, by default at the largest size."""
+        return self.curve(words, over)[at] / self.curve(words, name)[at]
+
+    def share_of_ceiling(self, words, name, at=-1):
+        bench = self._bench(words)
+        return [rate for own, _, rate in bench["rows"] if own == name][at] / bench["ceiling"]
+
+    def _bench(self, words):
+        outputs = cell_with(self.notebook, words).outputs
+        (bench,) = (out.data[_TIMES] for out in outputs if _TIMES in out.get("data", {}))
+        return bench
+
+    def _cells(self, words, heading):
         outputs = cell_with(self.notebook, words).outputs
         page = "".join(output.get("data", {}).get("text/html", "") for output in outputs)
         headings, *rows = (
@@ -82,5 +125,4 @@ class LessonRun:
             for row in re.findall("<tr>(.*?)</tr>", page, re.DOTALL)
         )  # fmt: skip
         place = [text.partition(" (")[0] for text in headings].index(heading)
-        counts = (re.search(r"[\d,.]+|$", row[place])[0] for row in rows)
-        return [float(count.replace(",", "") or 0) for count in counts]
+        return [row[place] for row in rows]
