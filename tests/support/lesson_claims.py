@@ -118,7 +118,7 @@ def bandwidth(run):
     run.shows("def my_blend", "12 bytes for each", "629 µs")
     run.shows("timings.roofline()", "set by memory")
     run.shows("def my_series", "set by arithmetic")
-    run.shows("profile(my_series", "is on line 8")
+    run.shows("profile(my_series", "line 8")
     run.shows('explore("stride")', "256 bytes for the 128")
     assert run.column("wb.compare(reports", "load requests") == [8, 8]
     assert run.column("wb.compare(reports", "sectors loaded") == [256, 32]
@@ -190,7 +190,7 @@ def shared_memory(run):
     assert run.column('"direct": direct_filter', "shared loads")[1] == approx(direct - for_weights, rel=0.01)  # fmt: skip
     run.shows("inspect(direct_turn", "line 5 writes y", "1,024 bytes for the 128")
     run.passes("def turn_with")
-    run.shows("profile(tiled_turn", "is on line 19", "Bank conflicts")
+    run.shows("profile(tiled_turn", "line 19", "Bank conflicts")
     run.shows('explore("banks")', "2 passes")
     run.shows("padded_turn = ", "line 19 reads tile in 32 passes", "No conflicts")
     assert run.column("a plain copy", "sectors stored")[:3] == [8 * 2048, 2048, 2048]

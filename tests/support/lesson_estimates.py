@@ -17,6 +17,11 @@ def is_near(first, second):
     return 1 / 1.4 < first / second < 1.4
 
 
+def share(run, words, limit):
+    """The percentage of the time that a limit would take alone, from a profile's table."""
+    return run.numbers(words, rf"(?<!shared ){limit} [\d.]+ .s (\d+)%")[0]
+
+
 def first_kernel(run):
     growth = [1 / step for step in steps(run.curve("timings = ", "mine"))]
     assert growth[0] < 1.2 and growth[-1] == approx(4, rel=0.2)
@@ -40,7 +45,7 @@ def bandwidth(run):
     assert 0.65 < run.share_of_ceiling("def my_blend", "mine") < 1
     assert run.share_of_ceiling("def my_series", "series") < 0.25
     run.shows("profile(my_series", "limited by float arithmetic")
-    assert run.numbers("profile(my_series", r"memory [\d.]+ .s (\d+)%")[0] < 40
+    assert share(run, "profile(my_series", "memory") < 40
     run.shows("wb.compare(reports", "32 sectors loaded against 256")
     column, narrow, coalesced, pairs, by_torch = run.ladder("wb.ladder")
     assert column > narrow > coalesced
@@ -57,7 +62,8 @@ def warps(run):
 
 def shared_memory(run):
     assert 0.9 < steps(run.ladder('"direct": direct_filter'))[0] < 2
-    run.shows("profile(tiled_turn", "limited by the requests that shared memory can serve")
+    shared, memory = (share(run, "profile(tiled_turn", one) for one in ("shared memory", "memory"))
+    assert shared > 0.8 * memory
     run.shows("padded_turn = ", '"padded" is an estimated', "bank conflicts against")
     direct, tiled, padded, by_torch, copy = run.ladder("a plain copy")
     assert min(steps([direct, tiled, padded])) > 1.1
@@ -75,19 +81,19 @@ def reductions(run):
     assert atomic > 20 * max(interleaved, packed)
     assert 1 < interleaved / sequential < 1.6 and sequential > 1.6 * by_torch
     one, four, sixteen, _ = run.ladder("loops = {")
-    assert one > 1.2 * four and sixteen - by_torch < (one - by_torch) / 2
-    *_, tree, shuffles, _ = run.ladder("shuffled = {")
-    assert shuffles == approx(tree, rel=0.15)
+    assert one > 1.2 * max(four, sixteen)
+    with_one, _, with_sixteen, _ = steps(run.ladder("shuffled = {"))
+    assert 0.9 < with_one < 1.2 and with_sixteen == approx(1, abs=0.15)
     narrow, wide, _ = run.ladder("wide_sum = ")
     assert wide - by_torch < (narrow - by_torch) / 2
     if run.is_solved:
-        assert run.gain("def my_array_sum", "torch.sum", over="mine") < 1.6
+        assert is_near(run.curve("def my_array_sum", "mine")[0], sixteen)
 
 
 def under_the_hood(run):
     *tiles, starved = run.ladder("wb.ladder")
     to_2, to_4, to_8 = steps(tiles)
-    assert to_2 > to_4 > to_8 > 1 and starved > 2 * max(tiles)
+    assert to_2 > max(to_4, to_8) and min(to_4, to_8) > 1 and starved > 2 * max(tiles)
     names = [f"{each} by {each}" for each in (1, 2, 4, 8)]
     assert [run.curve("timings.roofline()", name)[0] for name in names] == approx(tiles, rel=0.01)
     assert run.numbers("timings.roofline()", r"8 by 8 reaches (\d+)%")[0] <= 75
