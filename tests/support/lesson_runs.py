@@ -12,10 +12,10 @@ _TIMES = "application/x-times+json"
 NOTE_TIMES = f"""
 def noting(bench):
     def noted(*arguments, **named):
-        timings = bench(*arguments, **named)
-        rows = [[row.name, row.seconds, row.gb_per_second] for row in timings.rows]
-        display({{"{_TIMES}": {{"rows": rows, "ceiling": timings.ceiling_gb_per_second}}}}, raw=True)
-        return timings
+        found = bench(*arguments, **named)
+        rows = [[row.name, row.seconds, row.gb_per_second] for row in found.rows]
+        display({{"{_TIMES}": {{"rows": rows, "ceiling": found.ceiling_gb_per_second}}}}, raw=True)
+        return found
 
     return noted
 
