@@ -9,7 +9,7 @@ class Rates:
     """A card's file has these under [rates]. With `is_measured`, `workbench calibrate` made them.
 
     A line is 128 aligned bytes. A rate of lines is for accesses that each use little of theirs.
-    Atomics are counted in sectors: all over L2, on one word, and on one line, which is in one slice.
+    Atomics are counted in sectors: all over L2, on one word, and in one slice of L2.
     """
 
     is_measured: bool
