@@ -151,7 +151,7 @@ def test_the_source_has_its_counters_and_stays_text():
 
 def test_two_kernels_side_by_side():
     both = wb.compare({"<i>plain": tile_report(0), "padded": tile_report(1)}, "banks")
-    assert 'bank conflicts: 992 for "<i>plain", and 0 for "padded"' in repr(both)
+    assert '"<i>plain". It saves most on shared memory: 0 bank conflicts against 992' in repr(both)
     assert (both._repr_html_().count("<img"), "<i>" in both._repr_html_()) == (2, False)
     with pytest.raises(wb.WorkbenchError, match="a dict of reports"):
         wb.compare([tile_report(0)])
@@ -180,7 +180,8 @@ def test_a_roofline():
         return wb.bench({"add": lambda x: x + 1}, torch.rand, sizes=[1 << 10, 1 << 20], **more)
 
     figure = timings(flops=lambda n: n).roofline()
-    assert marks(figure.axes[0])["add, n = 1,048,576"][0][0] == 1 / 8
+    name = "add (ideal)" if wb.device.type == "cpu" else "add"
+    assert marks(figure.axes[0])[f"{name}, n = 1,048,576"][0][0] == 1 / 8
     assert "set by memory" in words(figure)
     assert ("ESTIMATE" in words(figure)) == (wb.device.type == "cpu")
     with pytest.raises(wb.WorkbenchError, match="flops="):

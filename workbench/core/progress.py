@@ -64,7 +64,10 @@ class Progress:
         from tqdm import tqdm
 
         layout = "{desc} |{bar:30}| {n:,}/{total:,}{postfix}" if self._total else "{desc}{postfix}"
-        return tqdm(None, self._label, self._total, False, file, ascii=False, bar_format=layout)
+        # A notebook's bar has a line of its own, so it needs no cursor movements to stack.
+        position = 0 if isinstance(file, _NotebookLine) else None
+        style: dict[str, Any] = {"ascii": False, "bar_format": layout, "position": position}
+        return tqdm(None, self._label, self._total, False, file, **style)
 
     def __enter__(self) -> "Progress":
         return self

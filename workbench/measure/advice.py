@@ -11,11 +11,11 @@ from workbench.core.wording import count, listing, rounded
 from workbench.cpp.tokens import lex, names_in
 
 _DOUBLE_LITERAL = re.compile(r"(\d*\.\d*|\d+(?=[eE]))([eE][+-]?\d+)?")
-_LOW_OCCUPANCY = 0.6
+_LOW_OCCUPANCY, _NEARLY_ALL = 0.6, 0.8
 
 _GENERAL = {
-    Limiter.MEMORY: "Little of that traffic is wasted. To move fewer bytes, fuse the kernel with "
-    "the one before or after it, or use a smaller type.",
+    Limiter.MEMORY: "Little of the traffic to memory is wasted. To move fewer bytes, fuse the "
+    "kernel with the one before or after it, or use a smaller type.",
     Limiter.L2: "Blocks fetch the same data over and over. Have each block compute a larger tile, "
     "so that it uses each value more times for one fetch.",
     Limiter.L1: "The threads load values one at a time, and many load the same ones. Give each "
@@ -85,7 +85,14 @@ def source_line(blame: Blame) -> str:
 
 
 def advice(blame: Blame, launches: int) -> str:
-    return specific_advice(blame, launches) or _GENERAL[blame.limiter]
+    limiter, limits = blame.limiter, blame.estimate.limits
+    # Where nearly every instruction is arithmetic, there is no overhead to cut.
+    if (
+        limiter is Limiter.INSTRUCTIONS
+        and limits.get(Limiter.FLOAT, 0) > _NEARLY_ALL * limits[limiter]
+    ):
+        limiter = Limiter.FLOAT
+    return specific_advice(blame, launches) or _GENERAL[limiter]
 
 
 def specific_advice(blame: Blame, launches: int) -> str:
@@ -172,8 +179,9 @@ def _about_waste(blame: Blame) -> str:
 
 def _about_doubles(blame: Blame) -> str:
     rates = blame.estimate.card.rates
-    times = rates.float_lanes / rates.double_lanes
-    ratio = f"On this card, arithmetic on doubles takes {times:.0f} times as long as on floats."
+    times = f"{rates.float_lanes / rates.double_lanes:.0f} times"
+    times = "twice" if times == "2 times" else times
+    ratio = f"On this card, arithmetic on doubles takes {times} as long as on floats."
     if literals := accidental_doubles(blame):
         have = "has" if len(literals) == 1 else "have"
         fixed = listing(f"{literal}f" for literal in literals)

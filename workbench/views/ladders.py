@@ -84,7 +84,7 @@ def _table(
     if None in counts:
         ideal = ", and their time is the least that an ideal kernel would take" if card else ""
         legend += f" torch's own kernels are not counted{ideal}."
-    return Table(title=title, reading=_reading(real_ones(rows)), columns=columns, legend=legend)
+    return Table(title=title, reading=_reading(rows), columns=columns, legend=legend)
 
 
 def _gain(before: Timing, after: Timing) -> str:
@@ -94,7 +94,11 @@ def _gain(before: Timing, after: Timing) -> str:
     return f"{rounded(ratio)}x faster" if ratio > 1 else f"{rounded(1 / ratio)}x slower"
 
 
-def _reading(rows: Sequence[Timing]) -> str:
+def _reading(every: Sequence[Timing]) -> str:
+    rows, ideals = real_ones(every), [row for row in every if row.is_ideal]
+    if len(rows) == 1 and len(every) > 1:
+        times = rounded(rows[0].seconds / min(row.seconds for row in ideals))
+        return f'"{rows[0].name}" takes {times} times as long as an ideal kernel.'
     fastest, slowest = (pick(rows, key=lambda row: row.seconds) for pick in (min, max))
     if (ratio := slowest.seconds / fastest.seconds) < _LEAST_GAIN:
         subject = "Each" if len(rows) > 1 else f'"{fastest.name}"'

@@ -13,7 +13,7 @@ import numpy as np
 
 from workbench.analysis.counters import LINE_BYTES, SECTOR_BYTES
 from workbench.analysis.timing.requests import PLACE_BITS, PLACE_MASK, Requests
-from workbench.analysis.timing.sampling import Site
+from workbench.analysis.timing.sampling import MemorySite
 from workbench.analysis.timing.scaling import Scale
 from workbench.backends.interpreter.memory import Region
 from workbench.backends.interpreter.values import Value
@@ -74,20 +74,20 @@ class _Footprint(NamedTuple):
     sharers: float
 
 
-def global_traffic(scale: Scale, room: Room) -> dict[Site, Traffic]:
+def global_traffic(scale: Scale, room: Room) -> dict[MemorySite, Traffic]:
     sites = [site for site in scale.sample.log.sites if site.region.space == "global"]
     return _Caches(scale, room, sites).traffic()
 
 
 class _Caches:
-    def __init__(self, scale: Scale, room: Room, sites: list[Site]) -> None:
+    def __init__(self, scale: Scale, room: Room, sites: list[MemorySite]) -> None:
         self._scale, self._room, self._sites = scale, room, sites
         self._sample, self._blocks = scale.sample, len(scale.weights)
         self._traffic = [Traffic() for _ in sites]
         # How often blocks come to each site.
         self._accesses = np.zeros(len(sites))
 
-    def traffic(self) -> dict[Site, Traffic]:
+    def traffic(self) -> dict[MemorySite, Traffic]:
         streams: dict[tuple[Region, bool], list[int]] = defaultdict(list)
         for number, site in enumerate(self._sites):
             streams[site.region, site.kind == "load"].append(number)

@@ -6,7 +6,7 @@ import numpy as np
 
 from workbench.analysis.counters import SECTOR_BYTES
 from workbench.analysis.timing.requests import PLACE_BITS, PLACE_MASK
-from workbench.analysis.timing.sampling import Site
+from workbench.analysis.timing.sampling import MemorySite
 from workbench.analysis.timing.scaling import Scale
 from workbench.backends.interpreter.values import Value
 from workbench.core.rates import Rates
@@ -25,7 +25,7 @@ class Queues(NamedTuple):
     are_contended: bool
 
 
-def queued_atomics(scale: Scale, sites: list[Site], rates: Rates) -> Queues:
+def queued_atomics(scale: Scale, sites: list[MemorySite], rates: Rates) -> Queues:
     regions = list(dict.fromkeys(site.region for site in sites))
     parts = []
     for number, site in enumerate(sites):

@@ -13,7 +13,9 @@ from workbench.ptx.program import Instruction, Literal
 _HALF_PRODUCT_BITS = 16
 
 
-class Unit(Enum):
+class Pipe(Enum):
+    """An execution unit, by the name that Nsight Compute uses."""
+
     FLOAT = auto()
     INTEGER = auto()
     DOUBLE = auto()
@@ -31,47 +33,47 @@ class MachineCost:
     """
 
     issues: float = 1
-    uses: Mapping[Unit, float] = field(default_factory=dict)
-    chain: Mapping[Unit, float] = field(default_factory=dict)
+    uses: Mapping[Pipe, float] = field(default_factory=dict)
+    chain: Mapping[Pipe, float] = field(default_factory=dict)
 
 
-def _simple(unit: Unit, count: float = 1) -> MachineCost:
+def _simple(unit: Pipe, count: float = 1) -> MachineCost:
     return MachineCost(count, {unit: count}, {unit: count})
 
 
-def _refined(issues: float, unit: Unit, steps: float) -> MachineCost:
+def _refined(issues: float, unit: Pipe, steps: float) -> MachineCost:
     """A first guess by the special function unit, and steps that put it right."""
-    return MachineCost(issues, {Unit.SPECIAL: 1, unit: steps}, {Unit.SPECIAL: 1, unit: steps})
+    return MachineCost(issues, {Pipe.SPECIAL: 1, unit: steps}, {Pipe.SPECIAL: 1, unit: steps})
 
 
 FREE = MachineCost(0)
-_INTEGER, _FLOAT = _simple(Unit.INTEGER), _simple(Unit.FLOAT)
+_INTEGER, _FLOAT = _simple(Pipe.INTEGER), _simple(Pipe.FLOAT)
 _HALF = r"(b?f16(x2)?|e\dm\d\w*|tf32)"
 # The first pattern that matches the whole form is used.
 _COSTS = {
     r"(neg|abs|not)\..*|cvt\.[su](32\.[su]64|16\.[su]32|64\.u32)": FREE,
-    r"(div|sqrt|rcp)\.r[nzmp].*f64": _refined(16, Unit.DOUBLE, 8),
-    r"(div|sqrt|rcp)\.r[nzmp].*": _refined(9, Unit.FLOAT, 5),
-    r"(div|rem)\.[su]64": _refined(80, Unit.INTEGER, 40),
+    r"(div|sqrt|rcp)\.r[nzmp].*f64": _refined(16, Pipe.DOUBLE, 8),
+    r"(div|sqrt|rcp)\.r[nzmp].*": _refined(9, Pipe.FLOAT, 5),
+    r"(div|rem)\.[su]64": _refined(80, Pipe.INTEGER, 40),
     # The divisor's reciprocal is often made once for several divisions.
     r"(div|rem)\.[su]\d+": MachineCost(
-        12, {Unit.INTEGER: 7, Unit.SPECIAL: 0.5}, {Unit.INTEGER: 10}
+        12, {Pipe.INTEGER: 7, Pipe.SPECIAL: 0.5}, {Pipe.INTEGER: 10}
     ),
-    r"(rcp|sqrt|rsqrt|ex2|lg2)\.approx\.ftz.*|tanh.*": _simple(Unit.SPECIAL),
-    r"(sin|cos).*|div.*ftz.*": _refined(2, Unit.FLOAT, 1),
+    r"(rcp|sqrt|rsqrt|ex2|lg2)\.approx\.ftz.*|tanh.*": _simple(Pipe.SPECIAL),
+    r"(sin|cos).*|div.*ftz.*": _refined(2, Pipe.FLOAT, 1),
     # Without .ftz, subnormals are scaled on the way in and out.
-    r"(div|rcp|sqrt|rsqrt|ex2|lg2)\..*": _refined(4, Unit.FLOAT, 2),
-    r"cvt.*f64.*": MachineCost(1, {Unit.CONVERSION: 1, Unit.DOUBLE: 1}, {Unit.CONVERSION: 1}),
+    r"(div|rcp|sqrt|rsqrt|ex2|lg2)\..*": _refined(4, Pipe.FLOAT, 2),
+    r"cvt.*f64.*": MachineCost(1, {Pipe.CONVERSION: 1, Pipe.DOUBLE: 1}, {Pipe.CONVERSION: 1}),
     rf"cvt.*\.{_HALF}\b.*|cvt\.rn\.f32\.[su]32": _INTEGER,
     r"cvt(\.ftz)?(\.sat)?\.f32\.f32": _FLOAT,
-    r"cvt.*f32.*|(popc|clz|bfind|brev)\..*": _simple(Unit.CONVERSION),
-    r"(add|sub|mul|fma|mad|min|max|setp)\..*f64": _simple(Unit.DOUBLE),
-    r"(mul|mad)\.(lo|hi)\.[su]64": MachineCost(4, {Unit.INTEGER: 2}, {Unit.INTEGER: 3}),
+    r"cvt.*f32.*|(popc|clz|bfind|brev)\..*": _simple(Pipe.CONVERSION),
+    r"(add|sub|mul|fma|mad|min|max|setp)\..*f64": _simple(Pipe.DOUBLE),
+    r"(mul|mad)\.(lo|hi)\.[su]64": MachineCost(4, {Pipe.INTEGER: 2}, {Pipe.INTEGER: 3}),
     r"(add|sub|mul|fma|mad)\..*f\d.*": _FLOAT,
     # These can run on the float unit too, beside other work on integers.
-    r"(add|sub|mul|mad|dp2a|dp4a)\..*": MachineCost(1, {Unit.INTEGER: 0.5}, {Unit.INTEGER: 1}),
-    r"(setp|selp|and|or|xor|shr|min|max)\..*[bsuf]64": _simple(Unit.INTEGER, 2),
-    r"(shfl|redux|match|movmatrix)\..*": _simple(Unit.SHUFFLE),
+    r"(add|sub|mul|mad|dp2a|dp4a)\..*": MachineCost(1, {Pipe.INTEGER: 0.5}, {Pipe.INTEGER: 1}),
+    r"(setp|selp|and|or|xor|shr|min|max)\..*[bsuf]64": _simple(Pipe.INTEGER, 2),
+    r"(shfl|redux|match|movmatrix)\..*": _simple(Pipe.SHUFFLE),
 }
 
 
@@ -94,7 +96,7 @@ def machine_cost(instruction: Instruction) -> MachineCost:
         return MachineCost()
     if row.sync == "matrix" and (product := product_of(instruction.form)):
         flops = product.flops * product.a.bits / _HALF_PRODUCT_BITS
-        return MachineCost(1, {Unit.TENSOR: flops}, {Unit.TENSOR: 1})
+        return MachineCost(1, {Pipe.TENSOR: flops}, {Pipe.TENSOR: 1})
     return _cost_of_form(instruction.form)
 
 

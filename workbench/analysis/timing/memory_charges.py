@@ -6,7 +6,7 @@ from workbench.analysis.timing.caches import Traffic, global_traffic, lost_share
 from workbench.analysis.timing.contention import queued_atomics
 from workbench.analysis.timing.estimates import Limiter, Waste
 from workbench.analysis.timing.latency import Timed
-from workbench.analysis.timing.sampling import Site
+from workbench.analysis.timing.sampling import MemorySite
 from workbench.core.devices import WARP_SIZE
 from workbench.ptx.isa import effects, float_count
 from workbench.ptx.program import Instruction
@@ -33,13 +33,13 @@ def charge_memory(bill: Bill) -> dict[Instruction, Timed]:
     return timings
 
 
-def _total(bill: Bill, site: Site, count: str) -> float:
+def _total(bill: Bill, site: MemorySite, count: str) -> float:
     """Of one of the counts in `Requests`, for the whole launch."""
     patterns = bill.log.sites[site].values()
     return bill.scale.total(sum(one.repeats * getattr(one, count) for one in patterns))
 
 
-def _charge_site(bill: Bill, site: Site, traffic: Traffic | None) -> Timed:
+def _charge_site(bill: Bill, site: MemorySite, traffic: Traffic | None) -> Timed:
     rates, (instruction, kind, region) = bill.rates, site
     requests, passes, least = (
         _total(bill, site, n) for n in ("requests", "passes", "least_passes")
@@ -68,7 +68,7 @@ def _charge_site(bill: Bill, site: Site, traffic: Traffic | None) -> Timed:
     return Timed(cycles / requests, latency + _PASS_CYCLES * (passes / requests - 1))
 
 
-def _charge_traffic(bill: Bill, site: Site, traffic: Traffic) -> None:
+def _charge_traffic(bill: Bill, site: MemorySite, traffic: Traffic) -> None:
     rates, used = bill.rates, _total(bill, site, "used_bytes")
     if site.kind != "atomic":
         byte_rate, line_rate = rates.l2_load_bytes_per_second, rates.l2_load_lines_per_second
@@ -89,7 +89,7 @@ def _charge_traffic(bill: Bill, site: Site, traffic: Traffic) -> None:
     bill.charge(Limiter.MEMORY, site.instruction, seconds, waste, excess)
 
 
-def _latency(bill: Bill, site: Site, traffic: Traffic) -> float:
+def _latency(bill: Bill, site: MemorySite, traffic: Traffic) -> float:
     """The mean, in cycles."""
     rates, l2_bytes = bill.rates, traffic.l2_sectors * SECTOR_BYTES
     past_l2 = min(1.0, traffic.dram_waits / l2_bytes) if l2_bytes else 0.0

@@ -75,7 +75,7 @@ def _with_neighbours(shape: LaunchShape, weights: Mapping[int, float]) -> Chosen
     )
 
 
-class Site(NamedTuple):
+class MemorySite(NamedTuple):
     instruction: Instruction
     kind: AccessKind
     region: Region
@@ -90,7 +90,7 @@ class Visits:
 
 
 @dataclass
-class Log:
+class SampleLog:
     """`path` has each basic block that ran, with its warps. A step is one access to new sectors.
 
     Unless it `is_whole`, the run was cut short.
@@ -98,7 +98,7 @@ class Log:
 
     path: list[tuple[BasicBlock, Value]] = field(default_factory=list)
     visits: dict[BasicBlock, Visits] = field(default_factory=dict)
-    sites: dict[Site, dict[int, Requests]] = field(default_factory=lambda: defaultdict(dict))
+    sites: dict[MemorySite, dict[int, Requests]] = field(default_factory=lambda: defaultdict(dict))
     locations: dict[Instruction, Location | None] = field(default_factory=dict)
     layout: Layout = field(default_factory=Layout)
     steps: int = 0
@@ -109,7 +109,7 @@ class Log:
 class TimedSample:
     shape: LaunchShape
     blocks: ChosenBlocks
-    log: Log
+    log: SampleLog
 
     def by_block(self, by_warp: Value) -> Value:
         return by_warp.reshape(len(self.blocks.numbers), -1).sum(axis=1)
@@ -130,7 +130,7 @@ class _Logger(Observer):
     wants_accesses = True
 
     def __init__(self, warps: int) -> None:
-        self.log, self.warps = Log(), warps
+        self.log, self.warps = SampleLog(), warps
         self._counter = RequestCounter(warps)
         # A run of accesses that may be merged, by each of them.
         self._runs: dict[Instruction, list[Instruction]] = {}
@@ -170,7 +170,7 @@ class _Logger(Observer):
         offsets = access.offsets + region.start % LINE_BYTES
         # Most accesses repeat an earlier pattern at another place.
         shift = int(offsets.min()) // LINE_BYTES * LINE_BYTES
-        offsets, patterns = offsets - shift, log.sites[Site(instruction, site.kind, region)]
+        offsets, patterns = offsets - shift, log.sites[MemorySite(instruction, site.kind, region)]
         lanes = b"" if len(access.lanes) == access.group.batch.size else access.lanes.tobytes()
         key = hash((offsets.tobytes(), lanes))
         if (requests := patterns.get(key)) is None:

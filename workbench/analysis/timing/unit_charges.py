@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from workbench.analysis.timing.bill import Bill
 from workbench.analysis.timing.estimates import Limiter, Waste
-from workbench.analysis.timing.instructions import FREE, MachineCost, Unit, machine_cost
+from workbench.analysis.timing.instructions import FREE, MachineCost, Pipe, machine_cost
 from workbench.analysis.timing.latency import Timed
 from workbench.analysis.timing.layout import UNROLLED_AGAIN
 from workbench.core.devices import SCHEDULERS_PER_SM, WARP_SIZE
@@ -23,19 +23,19 @@ class _Price(NamedTuple):
     latency: float
 
 
-def _prices(rates: Rates) -> dict[Unit, _Price]:
+def _prices(rates: Rates) -> dict[Pipe, _Price]:
     by_lanes = {
-        Unit.FLOAT: (Limiter.FLOAT, rates.float_lanes, rates.float_cycles),
-        Unit.INTEGER: (Limiter.INTEGER, rates.integer_lanes, rates.float_cycles),
-        Unit.DOUBLE: (Limiter.DOUBLE, rates.double_lanes, rates.double_cycles),
-        Unit.SPECIAL: (Limiter.SPECIAL, rates.special_lanes, rates.special_cycles),
-        Unit.CONVERSION: (Limiter.CONVERSIONS, rates.conversion_lanes, rates.special_cycles),
-        Unit.SHUFFLE: (Limiter.SHARED, rates.shuffle_lanes, rates.shuffle_cycles),
+        Pipe.FLOAT: (Limiter.FLOAT, rates.float_lanes, rates.float_cycles),
+        Pipe.INTEGER: (Limiter.INTEGER, rates.integer_lanes, rates.float_cycles),
+        Pipe.DOUBLE: (Limiter.DOUBLE, rates.double_lanes, rates.double_cycles),
+        Pipe.SPECIAL: (Limiter.SPECIAL, rates.special_lanes, rates.special_cycles),
+        Pipe.CONVERSION: (Limiter.CONVERSIONS, rates.conversion_lanes, rates.special_cycles),
+        Pipe.SHUFFLE: (Limiter.SHARED, rates.shuffle_lanes, rates.shuffle_cycles),
     }
     return {
         unit: _Price(limiter, WARP_SIZE / lanes, latency)
         for unit, (limiter, lanes, latency) in by_lanes.items()
-    } | {Unit.TENSOR: _Price(Limiter.TENSOR, 1 / rates.tensor_flops, rates.tensor_cycles)}
+    } | {Pipe.TENSOR: _Price(Limiter.TENSOR, 1 / rates.tensor_flops, rates.tensor_cycles)}
 
 
 def charge_units(bill: Bill) -> dict[Instruction, Timed]:
@@ -66,7 +66,7 @@ def _waste(instruction: Instruction, cost: MachineCost, lanes: float) -> tuple[W
 
 
 def _timed(
-    instruction: Instruction, cost: MachineCost, prices: dict[Unit, _Price], rates: Rates
+    instruction: Instruction, cost: MachineCost, prices: dict[Pipe, _Price], rates: Rates
 ) -> Timed:
     if (sync := effects(instruction).sync) in ("barrier", "fence"):
         return Timed(1, rates.barrier_cycles if sync == "barrier" else rates.l2_cycles)
