@@ -42,4 +42,4 @@ def comparisons(quick: bool) -> Iterator[Comparison]:
     # In turns, so that both meet the same machine. The first turns load the tools.
     turns = [(seconds(with_workbench), seconds(with_cupy)) for _ in range(33)][3:]
     ours, theirs = map(median, zip(*turns, strict=True))
-    yield Comparison("edit to result", ours, "CuPy `RawKernel`", theirs, (0, 1.25))
+    yield Comparison("edit to result", ours, "CuPy `RawKernel`", theirs, (0, 1))

@@ -31,7 +31,25 @@ def comparisons(quick: bool) -> Iterator[Comparison]:
             1.3,
         ),
         ("naive matmul, 2048", naive[tiles, tile], (x, y, z, side), 4),
-        ("tiled matmul, 2048", module.tiled_matmul[tiles, tile], (x, y, z, side), None),
+        ("tiled matmul, 2048", module.tiled_matmul[tiles, tile], (x, y, z, side), 2),
+        (
+            "tiled matmul, 2048, tiles of 32",
+            module.tiled_matmul_32[wb.blocks((side, side), (32, 32)), (32, 32)],
+            (x, y, z, side),
+            2,
+        ),
+        (
+            "register-tiled matmul, 2048",
+            module.register_matmul[wb.blocks((side, side), (128, 128)), tile],
+            (x, y, z, side),
+            2,
+        ),
+        (
+            "stencil, 8192 x 8192",
+            module.stencil[wb.blocks((8192, 8192), tile), tile],
+            (x, z, 8192),
+            None,
+        ),
         ("block sum, 2^26", module.block_sum[2**18, 256], (x, z, 2**26), None),
     ):
         guarded, raw = median_seconds(

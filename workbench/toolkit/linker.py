@@ -8,14 +8,12 @@ from workbench.core.errors import SetupError
 from workbench.toolkit.discovery import find_device_runtime, find_toolkit
 from workbench.toolkit.nvrtc import PTXAS_OPTIONS, Output, cached_output, compiler_key
 
-# With at most 64 registers a block of any size fits, so every legal launch stays legal.
-_MOST_REGISTERS = 64
 
-
-def link(ptx: str, architecture: int) -> Output:
+def link(ptx: str, architecture: int, most_registers: int | None = None) -> Output:
     """Raises SetupError if nvJitLink is missing, or older than NVRTC."""
     name = f"{architecture}a" if f".target sm_{architecture}a" in ptx else architecture
-    options = [f"-arch=sm_{name}", f"-maxrregcount={_MOST_REGISTERS}", *PTXAS_OPTIONS]
+    options = [f"-arch=sm_{name}", *PTXAS_OPTIONS]
+    options += [f"-maxrregcount={most_registers}"] if most_registers else []
     options.append("-no-cache")  # The driver's own cache would drop the assembler's report.
     key = cache_key(compiler_key(), "linked", options, ptx)
     return cached_output(key, lambda: _run_linker({"PTX": ptx.encode()}, options))

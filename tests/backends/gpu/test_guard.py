@@ -377,6 +377,22 @@ def test_variables_are_shared_with_raw_launches_and_other_kernels():
     assert y.item() == module.total.get() == 9
 
 
+@pytest.mark.real_gpu
+@pytest.mark.gpu
+def test_a_guard_with_many_registers_is_made_again_for_a_larger_block():
+    kernel = wb.compile("""__global__ void __maxnreg__(64) k(const float* x, float* y) {
+        float held[200];
+        #pragma unroll
+        for (int k = 0; k < 200; k++) held[k] = x[k * blockDim.x + threadIdx.x];
+        __syncthreads();
+        #pragma unroll
+        for (int k = 0; k < 200; k++) y[k * blockDim.x + threadIdx.x] = held[199 - k]; }""").k
+    for threads in (256, 256, 400, 1024, 1024, 32):
+        x, y = torch.randn(2, 200, threads, device="cuda")
+        kernel[1, threads](x, y)
+        assert torch.equal(y, x.flip(0))
+
+
 @pytest.mark.gpu
 def test_a_launch_that_fits_raw_fits_guarded():
     kernel = wb.compile(

@@ -32,8 +32,8 @@ def installed():
         api.ptx_of[cubin_of(code)] = code.ptx
         return cubin_of(code)
 
-    def noted_link(ptx, architecture):
-        linked = link(ptx, architecture)
+    def noted_link(ptx, *options):
+        linked = link(ptx, *options)
         api.ptx_of[linked.cubin] = ptx
         return linked
 

@@ -12,12 +12,13 @@ from support.fake_gpu.errors import CudaError
 from support.fake_gpu.memory import host_bytes
 from support.fake_gpu.modules import Kernel, Module
 from support.fake_gpu.textures import new_array, new_texture
-from workbench.core.devices import DEFAULT_HEAP_BYTES, LaunchShape
+from workbench.core.devices import DEFAULT_HEAP_BYTES, MAX_THREADS_PER_BLOCK, LaunchShape
 from workbench.core.target import SIMULATED_CARD
 from workbench.toolkit.discovery import find_toolkit
 
 NAME = "Fake T4"
 _DYNAMIC_SHARED = bindings.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+_MOST_THREADS = bindings.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
 _HEAP = bindings.CUlimit.CU_LIMIT_MALLOC_HEAP_SIZE
 _LAUNCH_EX = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 4)
 
@@ -248,6 +249,8 @@ class Driver:
 
     @call_in_context
     def cuFuncGetAttribute(self, attribute, kernel):
+        if attribute == _MOST_THREADS:
+            return MAX_THREADS_PER_BLOCK
         assert attribute == _DYNAMIC_SHARED
         return self._kernels[kernel].dynamic_shared_limit
 

@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,13 @@ class GpuFunction:
         self._limit_key = attributes.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
         with driver.activated(image.gpu):
             self.dynamic_shared_limit = call("cuFuncGetAttribute", self._limit_key, self.handle)
+
+    @cached_property
+    def thread_limit(self) -> int:
+        """The largest block that its registers allow."""
+        key = driver.api().CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
+        with driver.activated(self.image.gpu):
+            return call("cuFuncGetAttribute", key, self.handle)
 
     def place(self, arguments: Sequence[Packed], stream: int) -> Placement:
         placement = Placement()

@@ -18,7 +18,7 @@ from workbench.backends.gpu.guard.textures import key_extents
 from workbench.backends.gpu.image import GpuImage
 from workbench.backends.gpu.tables import upload
 from workbench.core.buffers import Packed
-from workbench.core.devices import LaunchShape
+from workbench.core.devices import ALWAYS_FITTING_THREADS, LaunchShape
 from workbench.core.errors import SetupError
 from workbench.core.interrupts import Interrupted
 from workbench.core.progress import Progress
@@ -51,11 +51,12 @@ class GuardedFunction:
         signature: Signature,
         gpu: int,
         home: GpuImage | None,
+        most_registers: int | None,
     ) -> None:
         import torch
 
         try:
-            linked = link(plan.ptx, code.architecture)
+            linked = link(plan.ptx, code.architecture, most_registers)
         except SetupError as error:
             raise Unguardable(f"{error}; run `workbench doctor`") from error
         binary = linked.cubin if code.cubin_runs else plan.ptx.encode() + b"\0"
@@ -86,6 +87,10 @@ class GuardedFunction:
     def is_simple(self) -> bool:
         """Whether the fast path can launch it, between `prepare` and `finish`."""
         return not (self.plan.searches or self.plan.recursive or self._copies_in)
+
+    def fits(self, threads: int) -> bool:
+        """Whether a block of so many threads has registers enough."""
+        return threads <= ALWAYS_FITTING_THREADS or threads <= self.function.thread_limit
 
     def run(
         self,

@@ -16,7 +16,7 @@ from workbench.backends.gpu.printing import captured_stdout
 from workbench.backends.grid_groups import uses_grid_group
 from workbench.core.buffers import Packed
 from workbench.core.datatypes import holds_pointers
-from workbench.core.devices import LaunchShape
+from workbench.core.devices import WARP_SIZE, LaunchShape
 from workbench.core.errors import KernelFault
 from workbench.core.interrupts import Interrupted
 from workbench.core.signatures import Signature
@@ -24,6 +24,10 @@ from workbench.core.tallies import Tally
 from workbench.core.textures import TextureTable
 from workbench.ptx.code import DeviceCode
 from workbench.ptx.origins import stores_address_of
+
+# Every card gives a block so many registers, in four equal parts and in eights for each thread.
+_BLOCK_REGISTERS = 1 << 16
+_THREADS_IN_STEP, _REGISTERS_IN_STEP = 4 * WARP_SIZE, 8
 
 
 class GpuResult(NamedTuple):
@@ -74,7 +78,7 @@ class LoadedKernel:
         stream = driver.current_stream(self.gpu)
         # printf is flushed only by synchronising, so a kernel that prints waits even when raw.
         waits = (is_guarded or self._prints) and not driver.is_capturing(stream)
-        guard = self._guard_for(arguments) if waits and is_guarded else ""
+        guard = self._guard_for(shape, arguments) if waits and is_guarded else ""
         printed: list[str] = []
         tallies: list[Tally] = []
         try:
@@ -104,18 +108,24 @@ class LoadedKernel:
             if waits:
                 self.function.wait(stream)
 
-    def _guard_for(self, arguments: Sequence[Packed]) -> GuardedFunction | str:
+    def _guard_for(self, shape: LaunchShape, arguments: Sequence[Packed]) -> GuardedFunction | str:
         """Returns the guarded kernel, or the reason why there can be none."""
         is_displaced = any(to.displacement for own in arguments for to in own.references)
         key = is_displaced, any(own.lists_all for own in arguments)
-        if key not in self._guards:
-            try:
-                self._guards[key] = self._new_guard(*key)
-            except Unguardable as reason:
-                self._guards[key] = str(reason)
+        try:
+            # A limit on registers is a last resort, since the assembler then uses more.
+            if key not in self._guards:
+                self._guards[key] = self._new_guard(*key, most_registers=None)
+            guard, threads = self._guards[key], shape.threads_per_block
+            if isinstance(guard, GuardedFunction) and not guard.fits(threads):
+                self._guards[key] = self._new_guard(*key, most_registers=_registers_for(threads))
+        except Unguardable as reason:
+            self._guards[key] = str(reason)
         return self._guards[key]
 
-    def _new_guard(self, always_searches: bool, knows_pointers: bool) -> GuardedFunction:
+    def _new_guard(
+        self, always_searches: bool, knows_pointers: bool, most_registers: int | None
+    ) -> GuardedFunction:
         code, signature = self._code, self._signature
         name = code.symbols[signature.symbol]
         plan = guard_kernel(
@@ -127,7 +137,7 @@ class LoadedKernel:
             if is_used and not (knows_pointers and self._points_only_to_tensors(plan, symbol)):
                 raise Unguardable(f"the variable {found.name} holds a pointer")
         home = self._load() if plan.module_variables else None
-        return GuardedFunction(plan, code, signature, self.gpu, home)
+        return GuardedFunction(plan, code, signature, self.gpu, home, most_registers)
 
     def _points_only_to_tensors(self, plan: GuardPlan, variable: str) -> bool:
         """The heap's bounds are not known, and the guard's copies of variables do not last."""
@@ -137,3 +147,9 @@ class LoadedKernel:
             return True
         functions, _ = self._code.reachable_from(self._signature.symbol)
         return not stores_address_of(plan.module_variables, functions)
+
+
+def _registers_for(threads: int) -> int:
+    """The most that each thread of a block of this size can have."""
+    each = _BLOCK_REGISTERS // (threads + -threads % _THREADS_IN_STEP)
+    return each - each % _REGISTERS_IN_STEP

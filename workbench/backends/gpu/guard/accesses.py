@@ -12,7 +12,7 @@ from workbench.core.datatypes import Scalar
 from workbench.ptx.isa import MemoryUse, effects
 from workbench.ptx.matrices import TileMove
 from workbench.ptx.origins import Slot, Vague
-from workbench.ptx.program import Instruction, Literal, Name, Operand
+from workbench.ptx.program import Instruction, Literal, Name, Operand, PtxVariable
 
 
 class _Shift(NamedTuple):
@@ -21,6 +21,18 @@ class _Shift(NamedTuple):
     constant: int = 0
     register: str = ""
     factor: int = 0
+
+
+class Bounds(NamedTuple):
+    """`code` puts those of `target` in %wb_start and %wb_size, of so many `bits`.
+
+    With `is_whole`, an aligned access that starts inside them also ends inside them.
+    """
+
+    target: Slot | PtxVariable
+    bits: int
+    code: tuple[str, ...]
+    is_whole: bool = False
 
 
 def check_access(body: Body, instruction: Instruction, use: MemoryUse) -> list[str]:
@@ -64,56 +76,79 @@ def _check(body: Body, instruction: Instruction, use: MemoryUse, shift: _Shift) 
     if use.space == "param" and (is_direct or not variable or not body.is_kernel):
         return []
     if variable:
-        space = body.space_of(variable)
-        if not is_allowed(use.kind, space):
+        if not is_allowed(use.kind, body.space_of(variable)):
             place = extent_of(variable).place(0, use.word, use.size)
             return [body.stop(instruction, defects.WrongSpace(use.kind, place))]
         offset = getattr(base, "offset", 0) + shift.constant
         is_inside = 0 <= offset <= variable.size - use.size and offset % use.size == 0
         if is_direct and is_inside and not (shift.register or use.tile):
             return []
-    bits = body.function.registers.get(getattr(base, "text", ""), 64)
+    bits = _address_bits(body, use)
     code = _address(base, bits, shift)
-    if variable and use.space in ("", space):
-        if is_direct and not use.space:
-            code.append(f"cvta.{space}.u64 %wb_address64, %wb_address64;")
-        code += body.bounds_of_variable(variable, bits, is_generic=not use.space)
-        return code + _compare(body, instruction, AccessCheck(use, extent_of(variable)), bits)
-    if isinstance(origin, Slot) and use.space in ("", "global") and bits == 64:
-        parameter = body.function.parameters[origin.position].name
-        code += [
-            f"ld.param.u64 %wb_start64, [{parameter}+{origin.offset}];",
-            f"ld.param.u64 %wb_size64, [wb_sizes+{8 * body.plan.slots.index(origin)}];",
-        ]
-        element = body.slots[origin].target
-        is_whole = isinstance(element, Scalar) and use.size <= element.size
-        return code + _compare(body, instruction, AccessCheck(use, origin), bits, is_whole)
+    if bounds := bounds_of(body, use):
+        if variable and is_direct and not use.space:
+            code.append(f"cvta.{body.space_of(variable)}.u64 %wb_address64, %wb_address64;")
+        return code + _compare_one(body, instruction, use, bounds)
     if use.tile:
         return _search_for_ends(body, instruction, use, use.tile)
     return code + _search(body, instruction, use, bits)
 
 
-def _compare(
-    body: Body, instruction: Instruction, check: AccessCheck, bits: int, is_whole: bool = False
-) -> list[str]:
-    """With `is_whole`, an aligned access that starts inside the extent also ends inside it."""
-    if check.use.tile:
-        return _compare_tile(body, instruction, check, check.use.tile, bits)
-    address, start, size = (f"%wb_{name}{bits}" for name in ("address", "start", "size"))
-    spill = check.use.size - 1
-    # From here on `start` holds the offset. As unsigned, a negative one is too large as well.
-    code = [f"sub.s{bits} {start}, {address}, {start};"]
-    if spill and not is_whole:
-        code += [f"sub.s{bits} {size}, {size}, {spill};", f"max.s{bits} {size}, {size}, 0;"]
-    code.append(f"setp.ge.u{bits} %wb_p, {start}, {size};")
-    if spill:
+def bounds_of(body: Body, use: MemoryUse) -> Bounds | None:
+    """None unless the address is traced to one argument or variable that it may be used on."""
+    origin, bits = body.origins.only(use.base), _address_bits(body, use)
+    if isinstance(origin, str) and (variable := body.variables.get(origin)):
+        space = body.space_of(variable)
+        if use.space not in ("", space) or not is_allowed(use.kind, space):
+            return None
+        code = body.bounds_of_variable(variable, bits, is_generic=not use.space)
+        return Bounds(variable, bits, tuple(code))
+    if isinstance(origin, Slot) and use.space in ("", "global") and bits == 64:
+        parameter = body.function.parameters[origin.position].name
+        code = [
+            f"ld.param.u64 %wb_start64, [{parameter}+{origin.offset}];",
+            f"ld.param.u64 %wb_size64, [wb_sizes+{8 * body.plan.slots.index(origin)}];",
+        ]
+        element = body.slots[origin].target
+        is_whole = isinstance(element, Scalar) and use.size <= element.size
+        return Bounds(origin, bits, tuple(code), is_whole)
+    return None
+
+
+def compare(bounds: Bounds, size: int, span: int = 0, is_added: bool = False) -> list[str]:
+    """Sets %wb_p if an access at %wb_address, or `span` bytes after it, is out of bounds.
+
+    With `is_added`, a %wb_p that is set stays so. %wb_start is left with the offset.
+    """
+    bits = bounds.bits
+    address, start, limit = (f"%wb_{name}{bits}" for name in ("address", "start", "size"))
+    code = [*bounds.code, f"sub.s{bits} {start}, {address}, {start};"]
+    if margin := span + (0 if bounds.is_whole else size - 1):
+        code += [f"sub.s{bits} {limit}, {limit}, {margin};", f"max.s{bits} {limit}, {limit}, 0;"]
+    # As unsigned, a negative offset is too large as well.
+    if is_added:
+        return [*code, f"setp.ge.or.u{bits} %wb_p, {start}, {limit}, %wb_p;"]
+    return [*code, f"setp.ge.u{bits} %wb_p, {start}, {limit};"]
+
+
+def _address_bits(body: Body, use: MemoryUse) -> int:
+    return body.function.registers.get(getattr(use.base, "text", ""), 64)
+
+
+def _compare_one(body: Body, instruction: Instruction, use: MemoryUse, bounds: Bounds) -> list[str]:
+    target, bits = bounds.target, bounds.bits
+    check = AccessCheck(use, target if isinstance(target, Slot) else extent_of(target))
+    if use.tile:
+        return [*bounds.code, *_compare_tile(body, instruction, check, use.tile, bits)]
+    code = compare(bounds, use.size)
+    if use.size > 1:
         if bits == 64:
             code.append("cvt.u32.u64 %wb_address32, %wb_address64;")
         code += [
-            f"and.b32 %wb_address32, %wb_address32, {spill};",
+            f"and.b32 %wb_address32, %wb_address32, {use.size - 1};",
             "setp.ne.or.u32 %wb_p, %wb_address32, 0, %wb_p;",
         ]
-    offset = f"{'mov.u64' if bits == 64 else 'cvt.s64.s32'} %wb_value, {start};"
+    offset = f"{'mov.u64' if bits == 64 else 'cvt.s64.s32'} %wb_value, %wb_start{bits};"
     return [*code, f"@%wb_p {body.stop(instruction, check, offset)}"]
 
 

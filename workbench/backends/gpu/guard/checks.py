@@ -4,13 +4,14 @@ A check that fails jumps to a stub after the function's end, off the fast path.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from workbench.backends.gpu.guard.accesses import check_access
 from workbench.backends.gpu.guard.body import Body, plain
 from workbench.backends.gpu.guard.helpers import CHECK_CLOCK, FAULT, inlined
 from workbench.backends.gpu.guard.plan import DepthCheck, LoopCheck
 from workbench.backends.gpu.guard.records import MAX_DEPTH_OFFSET, STATE
+from workbench.backends.gpu.guard.stretches import Stretch, stretches
 from workbench.backends.gpu.guard.textures import check_fetch
 from workbench.core import defects
 from workbench.ptx.dataflow import call_parts, jump_targets, loop_statement
@@ -35,6 +36,8 @@ class FunctionGuard:
         self._replacements: dict[Instruction, str] = {}
         for position, instruction in enumerate(body.function.instructions):
             self._guard(position, instruction)
+        for stretch in list(stretches(body, self._replacements)):
+            self._test_ahead(stretch)
 
     @property
     def heading(self) -> str:
@@ -51,12 +54,8 @@ class FunctionGuard:
         return f"{heading[: found.end(1)]}({parameters}){heading[found.end() :]}"
 
     def text(self, frame: Sequence[str]) -> str:
-        text, (position, end) = self._body.program.text, self._body.function.span
-        body = []
-        for instruction in sorted(self._replacements, key=lambda found: found.span):
-            body += [text[position : instruction.span[0]], self._replacements[instruction]]
-            position = instruction.span[1]
-        inside = _DEBUG_LINE.sub("", "".join([*body, text[position : end - 1]]))
+        start, end = self._body.function.span
+        inside = self._rewritten(start, end - 1, sorted(self._replacements, key=lambda at: at.span))
         # Declarations move ahead of the frame's code. A callee's shared ones move to the module.
         declarations = []
         for found in _DECLARATION.finditer(inside):
@@ -64,20 +63,43 @@ class FunctionGuard:
                 if self._body.is_kernel or found[1] == "local":
                     declarations.append(found[0])
                 inside = inside.replace(found[0], "", 1)
-        start = ["mov.u64 %wb_frame, 0;", "mov.u32 %wb_depth, 0;"]
+        opening = ["mov.u64 %wb_frame, 0;", "mov.u32 %wb_depth, 0;"]
         if not self._body.is_kernel:
-            start = [
+            opening = [
                 "ld.param.u64 %wb_frame, [wb_caller];",
                 "ld.param.u32 %wb_depth, [wb_caller_depth];",
                 "add.u32 %wb_depth, %wb_depth, 1;",
             ]
-        start.append(f"mov.u32 %wb_turns, {_ITERATIONS_BEFORE_FIRST_CHECK};")
+        opening.append(f"mov.u32 %wb_turns, {_ITERATIONS_BEFORE_FIRST_CHECK};")
         ending = ["exit;", *self._body.stubs]
         if self._body.stubs:
             record = inlined(FAULT, self._body.plan.architecture, "%wb_site", "%wb_value")
             ending += ["$wb_fault:", record, "exit;"]
-        parts = [self.heading, "{", _REGISTERS, *declarations, *start, *frame, inside]
+        parts = [self.heading, "{", _REGISTERS, *declarations, *opening, *frame, inside]
         return "\n".join([*parts, *ending, "}"])
+
+    def _rewritten(self, position: int, end: int, instructions: Iterable[Instruction]) -> str:
+        """A range of the program's text, with these instructions of it replaced."""
+        text, parts = self._body.program.text, []
+        for instruction in instructions:
+            parts += [text[position : instruction.span[0]], self._replacements[instruction]]
+            position = instruction.span[1]
+        return _DEBUG_LINE.sub("", "".join([*parts, text[position:end]]))
+
+    def _test_ahead(self, stretch: Stretch) -> None:
+        """Moves a stretch's checks into a copy of it, and puts one test in their place."""
+        first, last = stretch.instructions[0], stretch.instructions[-1]
+        checked = [found for found in stretch.instructions if found in self._replacements]
+        # A thread that gets as far as the last check fails it.
+        checks, _, jump = self._replacements[last].rpartition("@%wb_p ")
+        self._replacements[last] = checks + jump.partition("\n")[0]
+        copy = self._rewritten(first.span[0], last.span[1], checked)
+        label = f"$wb_copy_{first.span[0]}"
+        self._body.stubs.append(f"{label}: {{\n{copy}\n{'}' * stretch.depth}}}")
+        for instruction in checked:
+            del self._replacements[instruction]
+        original = self._body.program.text[slice(*first.span)]
+        self._replacements[first] = "\n".join([*stretch.test(), f"@%wb_p bra {label};", original])
 
     def _guard(self, position: int, instruction: Instruction) -> None:
         body, control = self._body, effects(instruction).control

@@ -15,10 +15,11 @@ from workbench.ptx.dataflow import call_parts, closure, reachable
 from workbench.ptx.isa import effects
 from workbench.ptx.mangling import is_compilers_own
 from workbench.ptx.origins import pointer_slots
-from workbench.ptx.program import Function, Program, names_in
+from workbench.ptx.program import Function, Program, PtxVariable, names_in
 
 _PREAMBLE = re.compile(r"^\.(?:version|target|address_size)\b.*", re.MULTILINE)
 _LINKAGE = re.compile(r"^\.(?:visible|weak)\s+")
+_NARROW_SHARED = re.compile(r"\.shared \.align [1248] ")
 _UNDERSTOOD_CALLS = ("vprintf", "__assertfail")
 
 
@@ -76,8 +77,19 @@ def guard_kernel(
         *(f"{guard.heading};" for guard in guards[1:]),
         *map(FunctionGuard.text, guards, frames),
     ]
-    plan.ptx = "\n".join(parts)
+    own = (found for function in functions for found in function.variables)
+    plan.ptx = _with_known_alignment("\n".join(parts), [*variables, *own])
     return plan
+
+
+def _with_known_alignment(ptx: str, variables: Sequence[PtxVariable]) -> str:
+    """Says so if every shared array lies at a multiple of 16, whatever order the linker chooses.
+
+    Only then can the assembler join four loads into one, as it does in the unguarded kernel.
+    """
+    if any(found.size % 16 for found in variables if found.space == "shared"):
+        return ptx
+    return _NARROW_SHARED.sub(".shared .align 16 ", ptx)
 
 
 def _callees(program: Program, function: Function) -> set[str]:
