@@ -7,7 +7,6 @@ import math
 import random
 
 import numpy as np
-import pytest
 
 import workbench as wb
 
@@ -142,10 +141,6 @@ class Generator:
             f"{name} += __match_any_sync(~0u, (int){other} & 3);",
             f"if (t & 4) {name} += __shfl_sync(~0u, (int){other}, 3); else b ^= __shfl_sync(~0u, t, 5);",
         ))  # fmt: skip
-
-
-def slow_after(count, values):
-    return [pytest.param(v, marks=[pytest.mark.slow] * (k >= count)) for k, v in enumerate(values)]
 
 
 def generated(seed, is_wild=False):

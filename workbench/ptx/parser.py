@@ -120,9 +120,10 @@ class _BodyParser:
         return position
 
     def _declare(self, name: str) -> str:
-        if len(self._scope.maps) > 1:
-            self._scope[name] = f"{name}#{self._scopes_opened}"
-        return self._scope.get(name, name)
+        if len(self._scope.maps) == 1:
+            return name
+        self._scope[name] = renamed = f"{name}#{self._scopes_opened}"
+        return renamed
 
     def _locate(self, text: str) -> None:
         here, *inlined_at = _POSITION.findall(text)
@@ -160,6 +161,8 @@ def _instruction(
     found = _INSTRUCTION.match(text)
     negated, name, form, operands = found.groups() if found else ("", "", text, "")
     opcode, *modifiers = form.split(".")
-    predicate = Name(scope.get(name, name), bool(negated)) if name else None
-    parsed = parse_operands(operands, scope)
+    # Looking in a chain is slow, and only inner scopes rename anything.
+    renamed: Mapping[str, str] = scope if len(scope.maps) > 1 else {}
+    predicate = Name(renamed.get(name, name), bool(negated)) if name else None
+    parsed = parse_operands(operands, renamed)
     return Instruction(opcode, tuple(modifiers), parsed, predicate, locations, span)

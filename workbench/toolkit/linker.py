@@ -1,6 +1,7 @@
 """nvJitLink: assembles PTX that was changed after NVRTC, and links. This needs no GPU."""
 
 from collections.abc import Callable
+from hashlib import sha256
 from typing import Any
 
 from workbench.core.cache import cache_key
@@ -9,14 +10,14 @@ from workbench.toolkit.discovery import find_device_runtime, find_toolkit
 from workbench.toolkit.nvrtc import PTXAS_OPTIONS, Output, cached_output, compiler_key
 
 
-def link(ptx: str, architecture: int, most_registers: int | None = None) -> Output:
-    """Raises SetupError if nvJitLink is missing, or older than NVRTC."""
+def link(ptx: str, library: bytes, architecture: int, most_registers: int | None) -> Output:
+    """`library` is a relocatable cubin. Raises SetupError if nvJitLink is missing or too old."""
     name = f"{architecture}a" if f".target sm_{architecture}a" in ptx else architecture
     options = [f"-arch=sm_{name}", *PTXAS_OPTIONS]
     options += [f"-maxrregcount={most_registers}"] if most_registers else []
     options.append("-no-cache")  # The driver's own cache would drop the assembler's report.
-    key = cache_key(compiler_key(), "linked", options, ptx)
-    return cached_output(key, lambda: _run_linker({"PTX": ptx.encode()}, options))
+    key = cache_key(compiler_key(), "linked", options, ptx, sha256(library).hexdigest())
+    return cached_output(key, lambda: _run_linker({"PTX": ptx.encode(), "CUBIN": library}, options))
 
 
 def link_with_device_runtime(cubin: bytes, architecture: int) -> bytes:

@@ -17,9 +17,9 @@ from support.kernel_cases import (
 from support.simulated_guard import as_launch, card_of, plan_of, run_guarded
 
 import workbench as wb
+from workbench.backends.gpu.guard.helpers import assemble
 from workbench.backends.gpu.guard.plan import Unguardable
 from workbench.runtime.planned import PlannedLaunch
-from workbench.toolkit.linker import link
 
 HELPERS = """__constant__ float taps[4] = {1, 2, 3, 4};
 __device__ float saved[8];
@@ -186,7 +186,7 @@ def test_correct_cases_pass_and_assemble(name):
             plan_of(launch)
         return
     ptx = plan_of(launch).ptx
-    assert link(ptx, card_of(launch).capability).cubin
+    assert assemble(ptx, card_of(launch).capability).cubin
     if "%reserved_smem" in ptx:  # The guard knows where a GPU has it; the simulator's is elsewhere.
         return
     assert run_guarded(launch, *values) == []
@@ -227,7 +227,7 @@ __global__ void copy(const float* x, float* y, int offset) {
 def test_tiles_and_asynchronous_copies_get_checks(name, checks):
     plan = plan_of(wb.compile(TILES)[name][1, 32], 90)
     assert len(plan.sites) == checks
-    assert link(plan.ptx, 90).cubin
+    assert assemble(plan.ptx, 90).cubin
 
 
 @pytest.mark.real_gpu
@@ -440,7 +440,7 @@ def test_the_librarys_own_kernels_pass_the_guard(monkeypatch):
 
     def call(self, *values):
         launch = as_launch(self._entry, self._shape)
-        assert link(plan_of(launch, 90).ptx, 90).cubin
+        assert assemble(plan_of(launch, 90).ptx, 90).cubin
         assert run_guarded(launch, *self._ordinary(values)) == []
         kernels.append(self._entry.name)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from support.backends import interpreted, run_with
-from support.generated_kernels import generated, slow_after
+from support.generated_kernels import generated
 from support.paths import ROOT
 from support.simulated_guard import plan_of, run_guarded
 from support.straight_kernels import straight
@@ -16,6 +16,10 @@ from workbench.backends.gpu.guard import checks
 from workbench.runtime.copies import copy_arrays
 
 TEXTBOOK = ROOT / "benchmarks" / "textbook.cu"
+
+
+def slowly(first, end):
+    return [pytest.param(seed, marks=pytest.mark.slow) for seed in range(first, end)]
 
 
 def guarded(device, launch, values):
@@ -43,21 +47,21 @@ def branches_of(launch):
     return usual.count("bra $wb_copy"), usual.count("bra $wb_stop")
 
 
-@pytest.mark.parametrize("seed", slow_after(8, range(80)))
+@pytest.mark.parametrize("seed", [*range(8), *slowly(8, 80)])
 def test_straight_kernels_agree_with_the_interpreter(device, seed):
     source, launch, values = straight(seed)
     print(source)
     assert_agrees_with_interpreter(device, launch, *values)
 
 
-@pytest.mark.parametrize("seed", slow_after(2, range(2, 30)))
+@pytest.mark.parametrize("seed", [2, 3, *slowly(4, 30)])
 def test_wild_kernels_agree_with_the_interpreter(device, seed):
     source, launch, values = generated(seed, is_wild=True)
     print(source)
     assert_agrees_with_interpreter(device, launch, *values)
 
 
-@pytest.mark.parametrize("seed", slow_after(1, range(30, 60)))
+@pytest.mark.parametrize("seed", [30, *slowly(31, 60)])
 def test_wild_kernels_end_as_with_a_check_before_each_access(seed, monkeypatch):
     _, launch, values = generated(seed, is_wild=True)
     together = guarded("cpu", launch, values)

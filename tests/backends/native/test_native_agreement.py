@@ -8,7 +8,7 @@ import pytest
 import torch
 from support import instruction_forms as forms
 from support.backends import assert_backends_agree, assert_same_bits, interpreted, native, natively
-from support.generated_kernels import generated, slow_after
+from support.generated_kernels import generated
 from support.kernel_cases import CASES, arguments, assert_right, launch_of
 from support.paths import ROOT
 
@@ -24,6 +24,10 @@ LEFT_TO_THE_INTERPRETER = {"recursion_and_function_pointers"}
 EXERCISES = sorted(path.parent for path in (ROOT / "exercises").glob("*/exercise.toml"))
 UNARY = "exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan sinpi asin acos atan sinh cosh tanh asinh acosh atanh erf erfc erfinv normcdf lgamma tgamma cbrt rsqrt round j0"  # fmt: skip
 BINARY = "pow atan2 hypot fmod remainder"
+
+
+def slow_after(count, values):
+    return [pytest.param(v, marks=[pytest.mark.slow] * (k >= count)) for k, v in enumerate(values)]
 
 
 @pytest.mark.slow

@@ -25,7 +25,7 @@ def installed():
     """For a whole process, since the workbench caches what it learns about the GPU."""
     device = Device()
     api = Driver(device)
-    cubin_of, link = DeviceCode.cubin.fget, guarded.link
+    cubin_of, assemble = DeviceCode.cubin.fget, guarded.assemble
 
     # The simulator cannot run a cubin, so each is noted with the PTX that it was assembled from.
     def noted_cubin(code):
@@ -33,14 +33,14 @@ def installed():
         return cubin_of(code)
 
     def noted_link(ptx, *options):
-        linked = link(ptx, *options)
+        linked = assemble(ptx, *options)
         api.ptx_of[linked.cubin] = ptx
         return linked
 
     with pytest.MonkeyPatch.context() as patch, CudaTensors(device):
         patch.setattr(driver, "api", lambda: api)
         patch.setattr(DeviceCode, "cubin", property(noted_cubin))
-        patch.setattr(guarded, "link", noted_link)
+        patch.setattr(guarded, "assemble", noted_link)
         patch.setattr(movement, "TICKS_PER_READING", NANOSECONDS_PER_READING)
         torch_cuda.replace(patch, device)
         yield device

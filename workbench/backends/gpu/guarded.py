@@ -13,6 +13,7 @@ from workbench.backends.gpu.driver import call
 from workbench.backends.gpu.function import GpuFunction, Placement
 from workbench.backends.gpu.guard import records
 from workbench.backends.gpu.guard.faults import GuardedLaunch, slot_reference, stopped_at
+from workbench.backends.gpu.guard.helpers import assemble
 from workbench.backends.gpu.guard.plan import FetchCheck, GuardPlan, Unguardable
 from workbench.backends.gpu.guard.textures import key_extents
 from workbench.backends.gpu.image import GpuImage
@@ -27,7 +28,6 @@ from workbench.core.tallies import Tally
 from workbench.core.textures import TextureTable
 from workbench.ptx.code import DeviceCode
 from workbench.ptx.induction import LaunchValues
-from workbench.toolkit.linker import link
 
 # The guard makes stack frames larger, so the stack limit is raised for a recursive kernel, by the
 # first of these factors that fits in memory.
@@ -56,7 +56,7 @@ class GuardedFunction:
         import torch
 
         try:
-            linked = link(plan.ptx, code.architecture, most_registers)
+            linked = assemble(plan.ptx, code.architecture, most_registers)
         except SetupError as error:
             raise Unguardable(f"{error}; run `workbench doctor`") from error
         binary = linked.cubin if code.cubin_runs else plan.ptx.encode() + b"\0"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from workbench.backends.gpu.guard.accesses import check_access
 from workbench.backends.gpu.guard.body import Body, plain
-from workbench.backends.gpu.guard.helpers import CHECK_CLOCK, FAULT, inlined
+from workbench.backends.gpu.guard.helpers import CHECK_CLOCK, FAULT, called, inlined
 from workbench.backends.gpu.guard.plan import DepthCheck, LoopCheck
 from workbench.backends.gpu.guard.records import MAX_DEPTH_OFFSET, STATE
 from workbench.backends.gpu.guard.stretches import Stretch, stretches
@@ -73,7 +73,7 @@ class FunctionGuard:
         opening.append(f"mov.u32 %wb_turns, {_ITERATIONS_BEFORE_FIRST_CHECK};")
         ending = ["exit;", *self._body.stubs]
         if self._body.stubs:
-            record = inlined(FAULT, self._body.plan.architecture, "%wb_site", "%wb_value")
+            record = called(FAULT, self._body.plan.architecture, "%wb_site", "%wb_value")
             ending += ["$wb_fault:", record, "exit;"]
         parts = [self.heading, "{", _REGISTERS, *declarations, *opening, *frame, inside]
         return "\n".join([*parts, *ending, "}"])

@@ -53,32 +53,24 @@ static __device__ __forceinline__ u64 now() {
     return nanoseconds;
 }
 
-// Keeps the compiler from working out a value again in other forms, which assemble slowly.
-template <class T>
-static __device__ __forceinline__ T opaque(T value) {
-    asm("" : "+l"(value));
-    return value;
-}
-
 static __device__ __forceinline__ u64 rank() {
-    u64 block = u64(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+    u64 block = (u64(blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
     unsigned thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-    u64 number = min(block * (blockDim.x * blockDim.y * blockDim.z) + thread, LAST_THREAD);
-    return opaque(~number << DETAIL_BITS);
+    return ~min(block * (blockDim.x * blockDim.y * blockDim.z) + thread, LAST_THREAD) << DETAIL_BITS;
 }
 
 static __device__ __forceinline__ u64 load_volatile(const u64& word) {
     return *static_cast<const volatile u64*>(&word);
 }
 
-// Every guarded kernel has a copy of this, so its length shows in the time to assemble a small one.
-extern "C" __device__ void wb_guard_fault(unsigned site, u64 value) {
-    Record& own = *opaque(wb_guard_records + site);
-    __builtin_assume(__isGlobal(&own));
+static __device__ __forceinline__ void record(unsigned site, u64 value, unsigned variable) {
+    Record& own = wb_guard_records[site];
     if (atomicAdd(&own.threads, 1) == 0) *wb_guard_state.fault_flag = 1;
-    for (int k = 0; k < 3; k++, value >>= DETAIL_BITS)
-        atomicMax(own.first + k, rank() | (value & DETAIL_MASK));
+    u64 details[4] = {value, value >> DETAIL_BITS, value >> 2 * DETAIL_BITS, variable};
+    for (int k = 0; k < 4; k++) atomicMax(own.first + k, rank() | (details[k] & DETAIL_MASK));
 }
+
+extern "C" __device__ void wb_guard_fault(unsigned site, u64 value) { record(site, value, 0); }
 
 // Returns the iterations until the loop's next check of the clock, or 0 if the thread must exit.
 extern "C" __device__ unsigned wb_guard_check_clock(unsigned site) {
@@ -130,7 +122,6 @@ extern "C" __device__ unsigned wb_guard_search(unsigned site, u64 address, unsig
             }
         }
     }
-    wb_guard_fault(site, value);
-    atomicMax(wb_guard_records[site].first + 3, rank() | nearest);
+    record(site, value, nearest);
     return false;
 }

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from workbench.backends.gpu.guard.body import Body, extent_of
 from workbench.backends.gpu.guard.checks import FunctionGuard
 from workbench.backends.gpu.guard.frames import frame_code
-from workbench.backends.gpu.guard.helpers import SEARCH, definition
+from workbench.backends.gpu.guard.helpers import FAULT, SEARCH, definition
 from workbench.backends.gpu.guard.plan import GuardPlan, Unguardable
 from workbench.backends.gpu.guard.records import RECORD_BYTES, RECORDS, STATE, STATE_BYTES
 from workbench.core.datatypes import CType, Opaque, Pointer, Scalar, leaves
@@ -73,6 +73,7 @@ def guard_kernel(
         *(f".shared .align {v.alignment} .b8 {v.name}[{v.size}];" for v in hoisted),
         f".visible .global .align 8 .b8 {STATE}[{STATE_BYTES}];",
         f".visible .global .align 8 .b8 {RECORDS}[{RECORD_BYTES * max(1, len(plan.sites))}];",
+        *([definition(FAULT, architecture)] if any(body.stubs for body in bodies) else []),
         *([definition(SEARCH, architecture)] if plan.searches else []),
         *(f"{guard.heading};" for guard in guards[1:]),
         *map(FunctionGuard.text, guards, frames),
