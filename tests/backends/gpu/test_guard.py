@@ -108,6 +108,22 @@ def test_a_fault_is_the_one_that_the_simulator_reports(guarded, device, body):
         assert guarded(launch, x.to(device), y.to(device), 64) == [expected]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y[i] = *(float*)((char*)(x + i) + n / 32);",
+        "float2 v = ((float2*)(x + n / 64))[i]; y[i] = v.x + v.y;",
+        "y[i] = get((float*)((char*)x + n / 32), i);",
+        "y[i] = get((float*)((char*)taps + n / 32), i);",
+    ],
+)
+def test_misaligned_threads_are_counted_apart_from_those_that_overrun(guarded, device, body):
+    launch, x, y = kernel_of(body)[2, 32], torch.ones(64), torch.ones(64)
+    expected = findings_of(launch, x, y, 64)
+    assert {found.kind for found in expected} == {"misaligned", "out-of-bounds"}
+    assert guarded(launch, x.to(device), y.to(device), 64) == expected
+
+
 @pytest.mark.parametrize("name", cases("out-of-bounds", "misaligned", "assert", only_guarded=True))
 def test_faulty_cases(guarded, device, name):
     if device == "cuda":
@@ -226,7 +242,7 @@ __global__ void copy(const float* x, float* y, int offset) {
 @pytest.mark.parametrize(("name", "checks"), [("tile", 2), ("copy", 4)])
 def test_tiles_and_asynchronous_copies_get_checks(name, checks):
     plan = plan_of(wb.compile(TILES)[name][1, 32], 90)
-    assert len(plan.sites) == checks
+    assert len({id(site.check) for site in plan.sites}) == checks
     assert assemble(plan.ptx, 90).cubin
 
 

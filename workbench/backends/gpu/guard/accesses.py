@@ -148,8 +148,17 @@ def _compare_one(body: Body, instruction: Instruction, use: MemoryUse, bounds: B
             f"and.b32 %wb_address32, %wb_address32, {use.size - 1};",
             "setp.ne.or.u32 %wb_p, %wb_address32, 0, %wb_p;",
         ]
-    offset = f"{'mov.u64' if bits == 64 else 'cvt.s64.s32'} %wb_value, %wb_start{bits};"
-    return [*code, f"@%wb_p {body.stop(instruction, check, offset)}"]
+    widen, margin = "mov.u64" if bits == 64 else "cvt.s64.s32", (use.size - 1) * bounds.is_whole
+    details = f"{widen} %wb_value, %wb_start{bits}; {widen} %wb_limit, %wb_size{bits};"
+    details += f" sub.s64 %wb_limit, %wb_limit, {margin};" if margin else ""
+    _add_site_for_misalignment(body, instruction, check)
+    return [*code, f"@%wb_p {body.stop(instruction, check, details)}"]
+
+
+def _add_site_for_misalignment(body: Body, instruction: Instruction, check: AccessCheck) -> None:
+    """Comes just before the access's own. A misaligned thread that is in bounds has another bug."""
+    if check.use.size > 1:
+        body.site(instruction, check)
 
 
 def _compare_tile(
@@ -186,7 +195,9 @@ def _search(body: Body, instruction: Instruction, use: MemoryUse, bits: int) -> 
     code = ["cvt.u64.u32 %wb_address64, %wb_address32;"] if bits == 32 else []
     if use.space:
         code.append(f"cvta.{use.space}.u64 %wb_address64, %wb_address64;")
-    site = body.site(instruction, AccessCheck(use, None))
+    check = AccessCheck(use, None)
+    _add_site_for_misalignment(body, instruction, check)
+    site = body.site(instruction, check)
     spaces = sum(
         bit
         for space, bit in SPACE_BITS.items()

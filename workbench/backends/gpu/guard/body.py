@@ -52,10 +52,14 @@ class Body:
         return len(self.plan.sites) - 1
 
     def stop(self, instruction: Instruction, check: Check, value: str = "") -> str:
-        """A jump to a stub that records the fault. `value` is code that sets %wb_value."""
+        """A jump to a stub that records the fault. `value` is code that sets %wb_value.
+
+        It may set %wb_limit too. Both are arguments of the FAULT helper.
+        """
         site = self.site(instruction, check)
         value = value or "mov.u64 %wb_value, 0;"
-        self.stubs += [f"$wb_stop_{site}: mov.u32 %wb_site, {site}; {value} bra $wb_fault;"]
+        opening = f"$wb_stop_{site}: mov.u32 %wb_site, {site}; mov.u64 %wb_limit, 0;"
+        self.stubs += [f"{opening} {value} bra $wb_fault;"]
         return f"bra $wb_stop_{site};"
 
     def space_of(self, variable: PtxVariable) -> str:

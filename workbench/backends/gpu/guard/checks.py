@@ -24,7 +24,7 @@ _CLOCK_SAMPLING_MASK = 0x3F0
 _REGISTERS = """
 .reg .pred %wb_p;
 .reg .b32 %wb_site, %wb_turns, %wb_depth, %wb_address32, %wb_start32, %wb_size32;
-.reg .b64 %wb_value, %wb_stride, %wb_frame, %wb_address64, %wb_start64, %wb_size64;"""
+.reg .b64 %wb_value, %wb_limit, %wb_stride, %wb_frame, %wb_address64, %wb_start64, %wb_size64;"""
 _DECLARATION = re.compile(r"\.(shared|local) [^;]*?([\w$]+)(?:\[\d*\])*;")
 _DEBUG_LINE = re.compile(r"^\s*\.loc\b.*", re.MULTILINE)
 
@@ -73,7 +73,9 @@ class FunctionGuard:
         opening.append(f"mov.u32 %wb_turns, {_ITERATIONS_BEFORE_FIRST_CHECK};")
         ending = ["exit;", *self._body.stubs]
         if self._body.stubs:
-            record = called(FAULT, self._body.plan.architecture, "%wb_site", "%wb_value")
+            record = called(
+                FAULT, self._body.plan.architecture, "%wb_site", "%wb_value", "%wb_limit"
+            )
             ending += ["$wb_fault:", record, "exit;"]
         parts = [self.heading, "{", _REGISTERS, *declarations, *opening, *frame, inside]
         return "\n".join([*parts, *ending, "}"])

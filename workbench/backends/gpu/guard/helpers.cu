@@ -70,7 +70,10 @@ static __device__ __forceinline__ void record(unsigned site, u64 value, unsigned
     for (int k = 0; k < 4; k++) atomicMax(own.first + k, rank() | (details[k] & DETAIL_MASK));
 }
 
-extern "C" __device__ void wb_guard_fault(unsigned site, u64 value) { record(site, value, 0); }
+// An offset from 0 up to `limit` is in bounds, and so was misaligned. The site before counts those.
+extern "C" __device__ void wb_guard_fault(unsigned site, u64 value, long long limit) {
+    record(site - (limit > 0 && value < limit), value, 0);
+}
 
 // Returns the iterations until the loop's next check of the clock, or 0 if the thread must exit.
 extern "C" __device__ unsigned wb_guard_check_clock(unsigned site) {
@@ -104,7 +107,8 @@ extern "C" __device__ unsigned wb_guard_search(unsigned site, u64 address, unsig
         if (tensors[middle].start <= address) low = middle + 1;
         else high = middle;
     }
-    if (low && is_aligned && holds(tensors[low - 1], address, size)) return true;
+    bool is_inside = low && holds(tensors[low - 1], address, size);
+    if (is_inside && is_aligned) return true;
     u64 least_distance = NEAR, value = address;
     unsigned nearest = 0;
     for (; frame; frame = frame->caller) {
@@ -112,8 +116,9 @@ extern "C" __device__ unsigned wb_guard_search(unsigned site, u64 address, unsig
 #pragma unroll 1
         for (unsigned k = 0; k < frame->count; k++) {
             Variable variable = variables[k];
-            bool is_allowed = is_aligned && (variable.space & spaces);
-            if (is_allowed && holds({variable.start, variable.size}, address, size)) return true;
+            if (variable.space & spaces)
+                is_inside |= holds({variable.start, variable.size}, address, size);
+            if (is_inside && is_aligned) return true;
             u64 offset = address - variable.start;
             u64 past_end = offset < variable.size ? 0 : offset - variable.size + 1;
             u64 distance = address < variable.start ? -offset : past_end;
@@ -122,6 +127,6 @@ extern "C" __device__ unsigned wb_guard_search(unsigned site, u64 address, unsig
             }
         }
     }
-    record(site, value, nearest);
+    record(site - is_inside, value, nearest);
     return false;
 }
