@@ -13,6 +13,7 @@ from support.straight_kernels import straight
 
 import workbench as wb
 from workbench.backends.gpu.guard import checks
+from workbench.backends.gpu.guard.helpers import assemble
 from workbench.runtime.copies import copy_arrays
 
 TEXTBOOK = ROOT / "benchmarks" / "textbook.cu"
@@ -25,7 +26,8 @@ def slowly(first, end):
 def guarded(device, launch, values):
     """The findings' words, and the arrays afterwards."""
     if device == "cpu":
-        own = copy_arrays(list(values))
+        plan, own = plan_of(launch), copy_arrays(list(values))
+        assert assemble(plan.ptx, plan.architecture).cubin
         findings = run_guarded(launch, *own)
     else:
         run = run_with(launch, [torch.from_numpy(v).cuda() if np.ndim(v) else v for v in values])
@@ -100,16 +102,33 @@ def test_what_a_thread_writes_before_its_fault_stays_written(device):
     assert y == [1] * 8 + [8] + [2] * 4 + [0] * 4 + [3] * 4 + [0] * 3
 
 
-def test_offsets_that_wrap_to_neighbours_are_allowed():
-    launch = kernel_of(r"""__shared__ int s[9]; s[t] = x[t]; s[8] = 0; __syncthreads(); int a, b;
+# In each, %2 is the address of s[t] plus n bytes.
+ASSEMBLY = {
+    "wrapping": "ld.shared.s32 %0, [%2+2147483644]; ld.shared.s32 %1, [%2+-2147483648];",
+    "one misaligned": "ld.shared.s32 %0, [%2]; ld.shared.s32 %1, [%2+2];",
+    "added twice": "ld.shared.s32 %0, [%2]; { .reg .s32 at; add.s32 at, %2, 4; add.s32 at, at, 4; ld.shared.s32 %1, [at]; }",
+    "in braces": "{ .reg .s32 at; add.s32 at, %2, 4; ld.shared.s32 %0, [%2]; ld.shared.s32 %1, [at]; }",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "is_faulty"),
+    [
+        ("wrapping", 4 - 2**31, False),
+        ("wrapping", -(2**31), True),
+        ("one misaligned", 0, True),
+        ("added twice", 0, True),
+        ("in braces", 0, False),
+        ("in braces", 4, True),
+    ],
+)
+def test_offsets_that_only_assembly_has(name, n, is_faulty):
+    launch = kernel_of(f"""__shared__ int s[9]; s[t] = x[t]; s[8] = 0; __syncthreads(); int a, b;
         unsigned at = __cvta_generic_to_shared(s + t) + n;
-        asm volatile("ld.shared.s32 %0, [%2+2147483644]; ld.shared.s32 %1, [%2+-2147483648];"
-                     : "=r"(a), "=r"(b) : "r"(at));
+        asm volatile("{ASSEMBLY[name]}" : "=r"(a), "=r"(b) : "r"(at));
         y[t] = a + b;""")[1, 8]
-    values = np.arange(8, dtype=np.int32), np.zeros(8, np.int32), -(2**31) + 4
-    assert branches_of(launch)[0]
-    assert run_guarded(launch, *values) == []
-    assert values[1].tolist() == [1, 3, 5, 7, 9, 11, 13, 7]
+    values = np.arange(8, dtype=np.int32), np.zeros(8, np.int32), n
+    assert bool(assert_agrees_with_interpreter("cpu", launch, *values)) == is_faulty
 
 
 @pytest.mark.parametrize(
