@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.core.cache import cache_key
 from workbench.core.errors import SetupError
@@ -10,11 +10,19 @@ from workbench.toolkit.discovery import find_device_runtime, find_toolkit
 from workbench.toolkit.nvrtc import PTXAS_OPTIONS, Output, cached_output, compiler_key
 
 
-def link(ptx: str, library: bytes, architecture: int, most_registers: int | None) -> Output:
+class Tuning(NamedTuple):
+    """How the assembler is to work. None of it changes what the code computes."""
+
+    is_optimised: bool = True
+    most_registers: int | None = None
+
+
+def link(ptx: str, library: bytes, architecture: int, tuning: Tuning) -> Output:
     """`library` is a relocatable cubin. Raises SetupError if nvJitLink is missing or too old."""
     name = f"{architecture}a" if f".target sm_{architecture}a" in ptx else architecture
     options = [f"-arch=sm_{name}", *PTXAS_OPTIONS]
-    options += [f"-maxrregcount={most_registers}"] if most_registers else []
+    options += [f"-maxrregcount={tuning.most_registers}"] if tuning.most_registers else []
+    options += [] if tuning.is_optimised else ["-Xptxas=-O0"]
     options.append("-no-cache")  # The driver's own cache would drop the assembler's report.
     key = cache_key(compiler_key(), "linked", options, ptx, sha256(library).hexdigest())
     return cached_output(key, lambda: _run_linker({"PTX": ptx.encode(), "CUBIN": library}, options))

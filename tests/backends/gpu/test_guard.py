@@ -17,6 +17,7 @@ from support.kernel_cases import (
 from support.simulated_guard import as_launch, card_of, plan_of, run_guarded
 
 import workbench as wb
+from workbench.backends.gpu import guarded as guarded_functions
 from workbench.backends.gpu.guard.helpers import assemble
 from workbench.backends.gpu.guard.plan import Unguardable
 from workbench.runtime.planned import PlannedLaunch
@@ -407,6 +408,36 @@ def test_a_guard_with_many_registers_is_made_again_for_a_larger_block():
         x, y = torch.randn(2, 200, threads, device="cuda")
         kernel[1, threads](x, y)
         assert torch.equal(y, x.flip(0))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("body", "blocks", "expected"),
+    [
+        ("", [1, 2, 1], [False]),
+        ("", [1, 200, 1], [False, True]),
+        ("", [200, 1], [True]),
+        ("__syncthreads();", [1], [True]),
+        ("while (x[i] < 0) x[i] += n;", [1], [True]),
+    ],
+)
+def test_only_small_launches_that_never_loop_or_wait_go_unoptimised(
+    monkeypatch, body, blocks, expected
+):
+    tunings, usual = [], guarded_functions.assemble
+
+    def noting(ptx, architecture, tuning):
+        tunings.append(tuning.is_optimised)
+        return usual(ptx, architecture, tuning)
+
+    monkeypatch.setattr(guarded_functions, "assemble", noting)
+    kernel, x = kernel_of(f"{body} y[i] = x[i] + n;"), torch.ones(200 * 128, device="cuda")
+    for n in blocks:
+        y = torch.zeros(n * 128, device="cuda")
+        kernel[n, 128](x, y, n)
+        assert y.tolist() == [1 + n] * len(y)
+        assert "; 2 threads" in findings_of(kernel[n, 128], x, y[2:], n)[0].message
+    assert tunings == expected
 
 
 @pytest.mark.gpu

@@ -107,7 +107,7 @@ ASSEMBLY = {
     "wrapping": "ld.shared.s32 %0, [%2+2147483644]; ld.shared.s32 %1, [%2+-2147483648];",
     "one misaligned": "ld.shared.s32 %0, [%2]; ld.shared.s32 %1, [%2+2];",
     "added twice": "ld.shared.s32 %0, [%2]; { .reg .s32 at; add.s32 at, %2, 4; add.s32 at, at, 4; ld.shared.s32 %1, [at]; }",
-    "in braces": "{ .reg .s32 at; add.s32 at, %2, 4; ld.shared.s32 %0, [%2]; ld.shared.s32 %1, [at]; }",
+    "in braces": "{ .reg .s32 a; ld.shared.s32 a, [%2]; ld.shared.s32 %1, [%2+4]; mov.s32 %0, a; }",
 }
 
 

@@ -18,6 +18,7 @@ from workbench.backends.gpu.guard.plan import FetchCheck, GuardPlan, Unguardable
 from workbench.backends.gpu.guard.textures import key_extents
 from workbench.backends.gpu.image import GpuImage
 from workbench.backends.gpu.tables import upload
+from workbench.backends.gpu.tunings import capped_for, is_small
 from workbench.core.buffers import Packed
 from workbench.core.devices import ALWAYS_FITTING_THREADS, LaunchShape
 from workbench.core.errors import SetupError
@@ -28,6 +29,7 @@ from workbench.core.tallies import Tally
 from workbench.core.textures import TextureTable
 from workbench.ptx.code import DeviceCode
 from workbench.ptx.induction import LaunchValues
+from workbench.toolkit.linker import Tuning
 
 # The guard makes stack frames larger, so the stack limit is raised for a recursive kernel, by the
 # first of these factors that fits in memory.
@@ -51,17 +53,17 @@ class GuardedFunction:
         signature: Signature,
         gpu: int,
         home: GpuImage | None,
-        most_registers: int | None,
+        tuning: Tuning,
     ) -> None:
         import torch
 
         try:
-            linked = assemble(plan.ptx, code.architecture, most_registers)
+            linked = assemble(plan.ptx, code.architecture, tuning)
         except SetupError as error:
             raise Unguardable(f"{error}; run `workbench doctor`") from error
         binary = linked.cubin if code.cubin_runs else plan.ptx.encode() + b"\0"
         image = GpuImage(binary, code.symbols, gpu)
-        self.plan = plan
+        self.plan, self.tuning = plan, tuning
         self.function = GpuFunction(image, signature)
         # Launches are serialised, since they share the guard's state and the module's variables.
         self.lock = home.lock if home else image.lock
@@ -79,7 +81,7 @@ class GuardedFunction:
                 self._copies_out.append((original, own, size))
         self._pinned = torch.zeros(1, dtype=torch.int32, device="cpu", pin_memory=True)
         self._fault_flag = self._pinned.numpy()
-        self._is_state_written = False
+        self._is_state_written = self._is_outgrown = False
         self._max_depth = 0
         self._frame_bytes = {name: int(size) for name, size in _FRAME.findall(linked.log)}
 
@@ -88,9 +90,13 @@ class GuardedFunction:
         """Whether the fast path can launch it, between `prepare` and `finish`."""
         return not (self.plan.searches or self.plan.recursive or self._copies_in)
 
-    def fits(self, threads: int) -> bool:
-        """Whether a block of so many threads has registers enough."""
-        return threads <= ALWAYS_FITTING_THREADS or threads <= self.function.thread_limit
+    def tuning_for(self, shape: LaunchShape) -> Tuning:
+        """Its own, unless it must be assembled again for this launch."""
+        threads = shape.threads_per_block
+        fits = threads <= ALWAYS_FITTING_THREADS or threads <= self.function.thread_limit
+        if not self.tuning.is_optimised:
+            return self.tuning if fits and is_small(shape) and not self._is_outgrown else Tuning()
+        return self.tuning if fits else capped_for(threads)
 
     def run(
         self,
@@ -133,6 +139,9 @@ class GuardedFunction:
         self, stream: int, shape: LaunchShape, arguments: Callable[[], Sequence[Packed]]
     ) -> bytes:
         """Waits for the kernel, and returns the fault records if any thread was stopped."""
+        if not (self.tuning.is_optimised or is_small(shape)):
+            # The fast path then declines, and the general route assembles it again.
+            self._is_outgrown, self.function.most_threads = True, 0
         try:
             if self.plan.has_loops:
                 self._wait_interruptibly(stream)

@@ -13,10 +13,11 @@ from workbench.backends.gpu.guard.rewriting import guard_kernel
 from workbench.backends.gpu.guarded import GuardedFunction
 from workbench.backends.gpu.image import GpuImage
 from workbench.backends.gpu.printing import captured_stdout
+from workbench.backends.gpu.tunings import first_tuning
 from workbench.backends.grid_groups import uses_grid_group
 from workbench.core.buffers import Packed
 from workbench.core.datatypes import holds_pointers
-from workbench.core.devices import WARP_SIZE, LaunchShape
+from workbench.core.devices import LaunchShape
 from workbench.core.errors import KernelFault
 from workbench.core.interrupts import Interrupted
 from workbench.core.signatures import Signature
@@ -24,10 +25,7 @@ from workbench.core.tallies import Tally
 from workbench.core.textures import TextureTable
 from workbench.ptx.code import DeviceCode
 from workbench.ptx.origins import stores_address_of
-
-# Every card gives a block so many registers, in four equal parts and in eights for each thread.
-_BLOCK_REGISTERS = 1 << 16
-_THREADS_IN_STEP, _REGISTERS_IN_STEP = 4 * WARP_SIZE, 8
+from workbench.toolkit.linker import Tuning
 
 
 class GpuResult(NamedTuple):
@@ -46,7 +44,7 @@ class LoadedKernel:
     ) -> None:
         self.gpu = gpu
         self._code, self._signature, self._load = code, signature, load
-        self._prints = "vprintf" in code.kernel_ptx(signature.symbol)
+        self._prints = "vprintf" in code.ptx and "vprintf" in code.kernel_ptx(signature.symbol)
         has_variables = any(not holds_pointers(found.type) for found in code.variables)
         # Whether a launch is one plain driver call, with no printf to capture or variables to copy.
         is_cooperative = uses_grid_group(code, signature.symbol)
@@ -113,19 +111,22 @@ class LoadedKernel:
         is_displaced = any(to.displacement for own in arguments for to in own.references)
         key = is_displaced, any(own.lists_all for own in arguments)
         try:
-            # A limit on registers is a last resort, since the assembler then uses more.
             if key not in self._guards:
-                self._guards[key] = self._new_guard(*key, most_registers=None)
-            guard, threads = self._guards[key], shape.threads_per_block
-            if isinstance(guard, GuardedFunction) and not guard.fits(threads):
-                self._guards[key] = self._new_guard(*key, most_registers=_registers_for(threads))
+                plan = self._plan(*key)
+                self._guards[key] = self._assembled(plan, first_tuning(plan, shape))
+            while isinstance(guard := self._guards[key], GuardedFunction):
+                if (tuning := guard.tuning_for(shape)) == guard.tuning:
+                    break
+                self._guards[key] = self._assembled(guard.plan, tuning)
         except Unguardable as reason:
             self._guards[key] = str(reason)
         return self._guards[key]
 
-    def _new_guard(
-        self, always_searches: bool, knows_pointers: bool, most_registers: int | None
-    ) -> GuardedFunction:
+    def _assembled(self, plan: GuardPlan, tuning: Tuning) -> GuardedFunction:
+        home = self._load() if plan.module_variables else None
+        return GuardedFunction(plan, self._code, self._signature, self.gpu, home, tuning)
+
+    def _plan(self, always_searches: bool, knows_pointers: bool) -> GuardPlan:
         code, signature = self._code, self._signature
         name = code.symbols[signature.symbol]
         plan = guard_kernel(
@@ -136,8 +137,7 @@ class LoadedKernel:
             is_used = holds_pointers(found.type) and symbol in plan.module_variables
             if is_used and not (knows_pointers and self._points_only_to_tensors(plan, symbol)):
                 raise Unguardable(f"the variable {found.name} holds a pointer")
-        home = self._load() if plan.module_variables else None
-        return GuardedFunction(plan, code, signature, self.gpu, home, most_registers)
+        return plan
 
     def _points_only_to_tensors(self, plan: GuardPlan, variable: str) -> bool:
         """The heap's bounds are not known, and the guard's copies of variables do not last."""
@@ -147,9 +147,3 @@ class LoadedKernel:
             return True
         functions, _ = self._code.reachable_from(self._signature.symbol)
         return not stores_address_of(plan.module_variables, functions)
-
-
-def _registers_for(threads: int) -> int:
-    """The most that each thread of a block of this size can have."""
-    each = _BLOCK_REGISTERS // (threads + -threads % _THREADS_IN_STEP)
-    return each - each % _REGISTERS_IN_STEP

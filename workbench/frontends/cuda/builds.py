@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 from workbench.core.cache import cache_key, cached_text
@@ -39,6 +39,7 @@ class Build:
 
     def __init__(self, unit: Unit, capability: int, instance: str = "") -> None:
         self.unit, self._instance = unit, instance
+        self._plain_parameters = cache(partial(_plain_parameters, unit))
         compilation = Compilation(unit, capability, instance)
         layout = [found.name for found in (*fields(_CacheEntry), *fields(PassSettings))]
         key = cache_key(layout, compilation.job().key, [file.source.text for file in unit.files])
@@ -64,7 +65,7 @@ class Build:
         try:
             output = compilation.run()
             needs_types = self.unit.split.may_have_variables and VARIABLE.search(output.ptx)
-            plain = (_plain_parameters(self.unit, name) for name in self._kernel_symbols(output))
+            plain = map(self._plain_parameters, self._kernel_symbols(output))
             sections = {}
             if needs_types or None in plain:
                 sections = debug_sections(compilation.job().unoptimised_ptx())
@@ -87,7 +88,7 @@ class Build:
         return [symbol for symbol in KERNEL.findall(output.ptx) if not _is_instance(symbol)]
 
     def _signature(self, symbol: str) -> Signature:
-        parameters = _plain_parameters(self.unit, symbol)
+        parameters = self._plain_parameters(symbol)
         if parameters is None:
             parameters = self._debug.parameters(stable_symbol(symbol))
         name = self._instance or qualified_name(symbol)

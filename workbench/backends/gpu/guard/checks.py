@@ -73,9 +73,9 @@ class FunctionGuard:
         opening.append(f"mov.u32 %wb_turns, {_ITERATIONS_BEFORE_FIRST_CHECK};")
         ending = ["exit;", *self._body.stubs]
         if self._body.stubs:
-            record = called(
-                FAULT, self._body.plan.architecture, "%wb_site", "%wb_value", "%wb_limit"
-            )
+            plan = self._body.plan
+            use = inlined if plan.has_loops else called
+            record = use(FAULT, plan.architecture, "%wb_site", "%wb_value", "%wb_limit")
             ending += ["$wb_fault:", record, "exit;"]
         parts = [self.heading, "{", _REGISTERS, *declarations, *opening, *frame, inside]
         return "\n".join([*parts, *ending, "}"])
@@ -106,6 +106,7 @@ class FunctionGuard:
     def _guard(self, position: int, instruction: Instruction) -> None:
         body, control = self._body, effects(instruction).control
         original = text = body.program.text[slice(*instruction.span)]
+        body.plan.synchronises |= bool(effects(instruction).sync or effects(instruction).feature)
         uses = memory_uses(instruction)
         before = [line for use in uses for line in check_access(body, instruction, use)]
         before += check_fetch(body, instruction)

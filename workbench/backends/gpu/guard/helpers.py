@@ -8,10 +8,11 @@ from workbench.core.cache import cache_key
 from workbench.core.errors import SetupError
 from workbench.ptx.parser import parse
 from workbench.ptx.program import Program
-from workbench.toolkit.linker import link
+from workbench.toolkit.linker import Tuning, link
 from workbench.toolkit.nvrtc import MAIN_PATH, Output, cached_output, compiler_key, run_nvrtc
 
 FAULT, CHECK_CLOCK, SEARCH = "wb_guard_fault", "wb_guard_check_clock", "wb_guard_search"
+_USUAL = Tuning()
 _PARAMETER = re.compile(r"ld\.param\S*?(\d+)\s+(%\w+), \[\w+_param_(\d)\];")
 _RESULT = re.compile(r"st\.param\S*\s+\[func_retval0[+0]*\], ([%\w]+);")
 
@@ -35,11 +36,11 @@ def _compiled(architecture: int) -> Program:
     return parse(_built(architecture).ptx)
 
 
-def assemble(ptx: str, architecture: int, most_registers: int | None = None) -> Output:
-    """FAULT is linked in ready-made, since it would be a quarter of a small kernel's time."""
+def assemble(ptx: str, architecture: int, tuning: Tuning = _USUAL) -> Output:
+    """A FAULT that is called is linked in ready-made. It would take a quarter of the time."""
     heading = _compiled(architecture).functions[FAULT].heading.removeprefix(".visible")
     ptx = ptx.replace(definition(FAULT, architecture), f".extern {heading};")
-    return link(ptx, _built(architecture).cubin, architecture, most_registers)
+    return link(ptx, _built(architecture).cubin, architecture, tuning)
 
 
 def definition(helper: str, architecture: int) -> str:
@@ -62,8 +63,8 @@ def called(helper: str, architecture: int, *arguments: object, result: str = "")
     return "\n".join(["{", *stores, call, f"ld.param.b32 {result}, [wb_result];", "}"])
 
 
-def inlined(helper: str, architecture: int, *arguments: object, result: str) -> str:
-    """The helper's body. A call that returns costs the kernel registers, even if never made."""
+def inlined(helper: str, architecture: int, *arguments: object, result: str = "") -> str:
+    """The helper's body. A call, even one that is never made, can slow the kernel's loops."""
     program = _compiled(architecture)
     body = program.text[slice(*program.functions[helper].span)].removesuffix("}")
     body = _PARAMETER.sub(lambda at: f"mov.b{at[1]} {at[2]}, {arguments[int(at[3])]};", body)

@@ -85,5 +85,6 @@ class GuardPlan:
     searches: bool = False
     takes_any_tensor: bool = False
     has_loops: bool = False
+    synchronises: bool = False
     recursive: set[str] = field(default_factory=set)
     calls: dict[str, list[tuple[Function, Instruction]]] = field(default_factory=dict)

@@ -66,6 +66,7 @@ def guard_kernel(
     frames = [frame_code(bodies[0], [*variables, *hoisted], _uses_reserved_memory(functions))]
     frames += [frame_code(body, [], False) for body in bodies[1:]]
     prints = any("vprintf" in found for found in callees.values())
+    calls_fault = not plan.has_loops and any(body.stubs for body in bodies)
     parts = [
         *_PREAMBLE.findall(program.text),
         *([program.declarations["vprintf"]] if prints else []),
@@ -73,7 +74,7 @@ def guard_kernel(
         *(f".shared .align {v.alignment} .b8 {v.name}[{v.size}];" for v in hoisted),
         f".visible .global .align 8 .b8 {STATE}[{STATE_BYTES}];",
         f".visible .global .align 8 .b8 {RECORDS}[{RECORD_BYTES * max(1, len(plan.sites))}];",
-        *([definition(FAULT, architecture)] if any(body.stubs for body in bodies) else []),
+        *([definition(FAULT, architecture)] if calls_fault else []),
         *([definition(SEARCH, architecture)] if plan.searches else []),
         *(f"{guard.heading};" for guard in guards[1:]),
         *map(FunctionGuard.text, guards, frames),

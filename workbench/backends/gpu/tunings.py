@@ -1,0 +1,26 @@
+"""How a guarded kernel is assembled, by the launch that it is for."""
+
+from workbench.backends.gpu.guard.plan import GuardPlan
+from workbench.core.devices import WARP_SIZE, LaunchShape
+from workbench.toolkit.linker import Tuning
+
+# So many threads all run at once on any card.
+_FEW_THREADS = 1 << 14
+# Every card gives a block so many registers, in four equal parts and in eights for each thread.
+_BLOCK_REGISTERS = 1 << 16
+_THREADS_IN_STEP, _REGISTERS_IN_STEP = 4 * WARP_SIZE, 8
+
+
+def is_small(shape: LaunchShape) -> bool:
+    return shape.threads <= _FEW_THREADS
+
+
+def first_tuning(plan: GuardPlan, shape: LaunchShape) -> Tuning:
+    """Optimising takes milliseconds. It saves microseconds if a few threads never loop or wait."""
+    return Tuning(is_optimised=plan.has_loops or plan.synchronises or not is_small(shape))
+
+
+def capped_for(threads: int) -> Tuning:
+    """For a block that would not fit otherwise. Any cap makes a small kernel use more registers."""
+    each = _BLOCK_REGISTERS // (threads + -threads % _THREADS_IN_STEP)
+    return Tuning(most_registers=each - each % _REGISTERS_IN_STEP)
