@@ -13,7 +13,6 @@ from torch import nn
 from torch.testing import assert_close
 
 import workbench as wb
-from workbench.core.torch_private import likeness_test
 
 SHAPES = [(5,), (2051,), (3, 4), ()]
 BOTH = (False, True)
@@ -435,12 +434,35 @@ def test_a_gradient_in_another_order_at_the_same_address(device, name):
     pair.assert_agree()
 
 
-def test_the_likeness_test_works_with_this_torch(device):
-    model = torch.ones(4, 4, device=device)
-    is_alike = likeness_test([model])
-    assert is_alike(torch.zeros_like(model))
-    for other in (None, model.T, model.half(), model[:2], model.to_sparse(), model.to("meta")):
-        assert not is_alike(other)
+@each_optimizer
+@pytest.mark.parametrize("what", ["parameter", "state"])
+def test_another_view_at_the_same_address(device, name, what):
+    pair = Pair(name, tensors(device, shapes=[(6, 6), (3,)]))
+    pair.step(2)
+    for optimizer, (param, _) in ((pair.ours, pair.params), (pair.torchs, pair.twins)):
+        tensor = param if what == "parameter" else [*optimizer.state[param].values()][-1]
+        tensor.data = tensor.data.T
+    pair.step(2, make=lambda param: torch.randn(param.shape, device=device))
+    pair.assert_agree()
+
+
+@each_optimizer
+def test_a_parameter_that_is_swapped_for_another(device, name):
+    pair = Pair(name, tensors(device))
+    pair.step(2)
+    for params in (pair.params, pair.twins):
+        torch.utils.swap_tensors(params[1], nn.Parameter(params[1].detach() * 2))
+    pair.step(2)
+    pair.assert_agree()
+
+
+def test_it_works_without_the_native_loop(device, monkeypatch):
+    monkeypatch.setattr("workbench.optim.addresses.native_loop", lambda: None)
+    pair = Pair("AdamW", tensors(device))
+    pair.step(2)
+    pair.params[1].data = pair.params[1].data.clone()
+    pair.step(2, skip=(0,))
+    pair.assert_agree()
 
 
 @each_optimizer

@@ -1,7 +1,9 @@
 """The only module that uses torch's private names. Importing it loads torch."""
 
+import ctypes
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import torch
@@ -22,29 +24,55 @@ current_stream_handle: Callable[[int], int] = getattr(
 )
 
 
-def _public_are_at(tensors: list[torch.Tensor], addresses: list[int], _: list[int]) -> bool:
-    return list(map(torch.Tensor.data_ptr, tensors)) == addresses
-
-
-# Compares data pointers with addresses, at the given indices. Only CUDA builds have the fast one.
-are_at: Callable[[list[torch.Tensor], list[int], list[int]], bool] = getattr(
-    torch._C, "_tensors_data_ptrs_at_indices_equal", _public_are_at
-)
-
-
-def likeness_test(tensors: list[torch.Tensor]) -> Callable[..., bool]:
-    """Tells in one call whether its arguments have these dtypes, shapes, strides and devices.
-
-    It keeps no tensor alive. It may give false negatives, but never false positives.
-    """
+def _native_symbol(name: str) -> int | None:
+    """Its address in the libraries that torch has loaded."""
     try:
-        guards: Any = torch._C._dynamo.guards.TensorGuards
-        test: Callable[..., bool] = guards(
-            *tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None
-        ).check
-    except (AttributeError, TypeError):
-        return lambda *_: False
-    return test
+        return ctypes.cast(ctypes.CDLL(torch._C.__file__)[name], ctypes.c_void_p).value
+    except (AttributeError, OSError):
+        return None
+
+
+def current_stream_function() -> int | None:
+    """The address of `int32_t (int32_t gpu, void** stream)`. Only CUDA builds have it."""
+    return _native_symbol("aoti_torch_get_current_cuda_stream")
+
+
+def tensor_symbols() -> dict[str, int] | None:
+    """The addresses that native code needs to read a tensor, or None if this torch lacks one.
+
+    Those that start with `get_` are of torch's stable C interface: each takes an `at::Tensor*` and
+    the place for its result, and returns 0 if it succeeds. None of the functions throws.
+    """
+    getters = (
+        "data_ptr",
+        "device_index",
+        "device_type",
+        "dim",
+        "dtype",
+        "layout",
+        "sizes",
+        "strides",
+    )
+    names = {f"get_{name}": f"aoti_torch_get_{name}" for name in getters} | {
+        "grad": "_ZNK3c1010TensorImpl4gradEv",
+        "is_neg": "_ZN2at6native6is_negERKNS_6TensorE",
+        "undefined": "_ZN3c1019UndefinedTensorImpl10_singletonE",
+    }
+    found = {key: address for key, name in names.items() if (address := _native_symbol(name))}
+    return found if len(found) == len(names) else None
+
+
+@cache
+def native_constant(name: str) -> int:
+    """What those functions give for the likes of "dtype_float32" or "layout_strided"."""
+    return ctypes.CDLL(torch._C.__file__)[f"aoti_torch_{name}"]()
+
+
+def tensor_offset() -> int | None:
+    """Where a Python tensor keeps its `at::Tensor`, which differs between releases."""
+    probe = torch.empty(0, device="cpu")
+    words = (ctypes.c_uint64 * (torch._C.TensorBase.__basicsize__ // 8)).from_address(id(probe))
+    return next((8 * k for k, word in enumerate(words) if word == probe._cdata), None)
 
 
 def keep_out_of_graphs(function: Any, reason: str) -> None:

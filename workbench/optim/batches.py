@@ -1,9 +1,8 @@
 """The parameters that one launch updates: those of one group, device and dtype."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,11 @@ from torch.autograd.graph import increment_version
 
 from workbench.backends.gpu.tables import ResidentTable, keep_for_graph
 from workbench.core.datatypes import Pointer, Struct
-from workbench.core.torch_private import are_at
+from workbench.ops.operands import Form
 from workbench.ops.sources import THREADS, compiled
 from workbench.optim import states
-from workbench.optim.gradients import GradientReader, Gradients, Stale, addresses, table_of
+from workbench.optim.addresses import AddressReader
+from workbench.optim.gradients import GradientReader, Gradients, Stale
 from workbench.optim.rules import UpdateRule, chunk_length
 from workbench.optim.states import State
 from workbench.runtime import planned
@@ -45,9 +45,17 @@ class ParameterBatch:
         self._new = {k for k, state in enumerate(own_states) if states.lacks_state(state, rule)}
         for state, form in zip(own_states, forms, strict=True):
             states.settle(state, form, rule)
-        self._addresses = addresses(params)
-        self._state_addresses = addresses(self._state_tensors())
-        self._state_positions = list(range(len(self._state_addresses)))
+        own_forms = [
+            form._replace(strides=p.stride()) for p, form in zip(params, forms, strict=True)
+        ]
+        self._param_reader = AddressReader(params, own_forms)
+        self._addresses = self._param_reader.read()
+        counts = [Form(torch.float32, (), (), self._device, 0)] * len(params)
+        self._state_readers = [
+            AddressReader(own_states, forms if key in rule.buffers else counts, key=key)
+            for key in rule.keys
+        ]
+        self._state_addresses = [reader.read() for reader in self._state_readers]
         self._table = self._tensor_table()
 
     def _rows(self) -> list[dict[str, Any]]:
@@ -66,20 +74,14 @@ class ParameterBatch:
         """Every field takes 8 bytes."""
         fields = (value for row in self._rows() for value in row.values())
         words = (value if isinstance(value, int) else value.data_ptr() for value in fields)
-        return table_of(words, self._params[0].get_device())
-
-    def _state_tensors(self) -> list[Tensor]:
-        return list(chain(*(map(itemgetter(key), self._states) for key in self._rule.keys)))
+        return ResidentTable(array("Q", words).tobytes(), self._params[0].get_device())
 
     def state_is_in_place(self) -> bool:
-        try:
-            return are_at(self._state_tensors(), self._state_addresses, self._state_positions)
-        except (KeyError, TypeError, RuntimeError):  # An entry is missing, or is not a tensor.
-            return False
+        return [reader.read() for reader in self._state_readers] == self._state_addresses
 
     def gradients(self) -> Gradients:
-        """Raises Stale if a parameter is not where the table says."""
-        if addresses(self._params) != self._addresses:
+        """Raises Stale if a parameter has moved, or is laid out otherwise than it was."""
+        if self._param_reader.read() != self._addresses:
             raise Stale
         return self._gradients.read()
 
