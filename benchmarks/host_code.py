@@ -71,7 +71,7 @@ def extensions() -> Iterator[Comparison]:
     x = torch.zeros(SIZE, device="cuda")
     with wb.options(raw=True):
         calls = seconds_per_call(partial(ours.module.run, x), partial(torchs.module.run, x))
-    yield Comparison("a call of the wrapper, raw", calls[0], peer, calls[1])
+    yield Comparison("a call of the wrapper, raw", calls[0], peer, calls[1], (0, 3))
 
 
 def comparisons(quick: bool) -> Iterator[Comparison]:

@@ -38,7 +38,7 @@ class ParameterLayout:
         ]
         if is_library_kernel(signature.symbol):
             self.pointers = _with_short_names(self.pointers)
-        self._addresses = [self._spans[slot.position].start + slot.offset for slot in self.pointers]
+        self.pointer_offsets = [self._spans[at.position].start + at.offset for at in self.pointers]
 
     def split(self, data: bytes) -> list[bytearray]:
         """Each argument comes after its size, as the host's compiler has it."""
@@ -50,7 +50,7 @@ class ParameterLayout:
 
     def addresses(self, data: bytes) -> bytes:
         """The bytes of all the pointers."""
-        return b"".join([data[start : start + _SIZE.size] for start in self._addresses])
+        return b"".join([data[start : start + _SIZE.size] for start in self.pointer_offsets])
 
     def _check_sizes(self, data: bytes) -> None:
         for parameter, span in zip(self._signature.parameters, self._spans, strict=True):

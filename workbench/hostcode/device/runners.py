@@ -15,7 +15,7 @@ from workbench.core.devices import LaunchShape
 from workbench.core.dialects import EXTENSION, PROGRAM
 from workbench.core.errors import CompileError, KernelFault, LaunchError
 from workbench.core.findings import one_for_each_bug
-from workbench.core.target import Target
+from workbench.core.target import Device, Target
 from workbench.frontends.cuda.compiled_unit import compile_entries
 from workbench.hostcode.device.binding import ArgumentBinding
 from workbench.hostcode.device.context import Context
@@ -46,7 +46,12 @@ _FAULT_CODES = {
 
 
 class ExtensionRunner:
+    """`launched` has each kernel with each device whose memory it has run on."""
+
     checks_streams = False
+
+    def __init__(self) -> None:
+        self.launched: set[tuple[Entry, Device]] = set()
 
     def run(self, context: Context, shape: LaunchShape, binding: ArgumentBinding) -> Touched:
         # Until it has made one, a handle can only have come from Python, as from CuPy.
@@ -57,6 +62,7 @@ class ExtensionRunner:
         )
         with binding.staged(), binding.relocated(target.is_simulated):
             dispatch(binding.entry, shape, binding.arguments, raw=False, caller=EXTENSION)
+        self.launched.add((binding.entry, target.device))
         return ()
 
     def clock_note(self, context: Context, spans_copies: bool) -> str:

@@ -2,10 +2,12 @@
 
 import ctypes
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
+from threading import get_ident
+from typing import Any
 
 from workbench.core.buffers import Buffer, HostBytes
 from workbench.core.errors import CompileError, LaunchError, ProgramError
@@ -16,11 +18,18 @@ from workbench.hostcode.device import storage
 from workbench.hostcode.device.channel import ABANDON, REQUEST, Host, as_bytes, unpack_request
 from workbench.hostcode.device.context import Context
 from workbench.hostcode.device.problems import Code, FailedLaunch, FatalError
+from workbench.hostcode.extensions.direct import DirectLaunches, declare_functions
+
+Function = Callable[..., Any]
 
 
 @dataclass
 class _ActiveCall:
+    """`thread` is the one that is inside a wrapper of ours, if any."""
+
     context: Context
+    direct: DirectLaunches
+    thread: int | None = None
     error: BaseException | None = None
 
 
@@ -30,14 +39,14 @@ _CALL: ContextVar[_ActiveCall | None] = ContextVar("workbench_extension_call", d
 class Library(Host):
     """One library serves all extensions with the same host code, whatever their kernels.
 
-    `newest` is for calls that come by way of torch's own operators, or from another thread.
+    The newest serves the calls that come by way of torch's operators, or from another thread.
     """
 
     has_tensors = True
 
     def __init__(self, binary: Binary) -> None:
         self.binary = binary
-        self.newest: Context | None = None
+        self._newest: tuple[Context, DirectLaunches] | None = None
         try:
             self._library = ctypes.CDLL(str(binary.path))
         except OSError as error:
@@ -46,30 +55,50 @@ class Library(Host):
         self._handler = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(self._handle)
         self._library.workbench_connect.restype = ctypes.c_void_p
         self._library.workbench_find_tensor.restype = ctypes.c_bool
+        declare_functions(self._library)
         self.base = self._library.workbench_connect(self._handler)
 
-    @contextmanager
-    def serving(self, context: Context) -> Iterator[None]:
+    def attach(self, context: Context) -> Callable[[Function], Function]:
+        """Adds an extension. Gives the decorator for its functions."""
+        direct = DirectLaunches(self._library, context)
+        self._newest = context, direct
+        return lambda function: partial(self._call, context, direct, function)
+
+    def _call(
+        self,
+        context: Context,
+        direct: DirectLaunches,
+        function: Function,
+        /,
+        *arguments: Any,
+        **named: Any,
+    ) -> Any:
         """Raises a request's own error, in place of the exception that unwound the C++."""
-        call = _ActiveCall(context)
+        call, library = _ActiveCall(context, direct, get_ident()), self._library
         token = _CALL.set(call)
-        self._library.workbench_begin_call()
+        library.workbench_begin_call()
+        outer = library.workbench_use_direct(None)
         try:
-            yield
+            if handle := direct.handle:
+                library.workbench_use_direct(handle)
+            result = function(*arguments, **named)
         except Exception:
             if call.error is None:
                 raise
         finally:
+            call.thread = None
+            library.workbench_use_direct(outer)
             _CALL.reset(token)
         if call.error:
             raise call.error from None
+        return result
 
     def _handle(self, address: int) -> int:
         call = _CALL.get()
         if call and call.context.host is self:
             return self._answer(address, call)
-        assert self.newest
-        result = self._answer(address, call := _ActiveCall(self.newest))
+        assert self._newest
+        result = self._answer(address, call := _ActiveCall(*self._newest))
         if call.error:  # No wrapper of ours will raise it, so the C++ exception carries its text.
             self._library.workbench_explain(f"{type(call.error).__name__}: {call.error}".encode())
         return result
@@ -77,10 +106,16 @@ class Library(Host):
     def _answer(self, address: int, call: _ActiveCall) -> int:
         context = call.context
         try:
+            self._library.workbench_use_direct(None)
             request = unpack_request(ctypes.string_at(address, REQUEST.size))
             if call.error and request.name == "launch":
                 return ABANDON
-            return serve(context, request._replace(host_seconds=time.perf_counter()))
+            call.direct.before_request()
+            result = serve(context, request._replace(host_seconds=time.perf_counter()))
+            call.direct.after_request(request)
+            if call.thread == get_ident() and not call.error:
+                self._library.workbench_use_direct(call.direct.handle)
+            return result
         except FatalError as fatal:
             if isinstance(fatal, FailedLaunch) and fatal.has_no_work:
                 context.last_error = Code.SUCCESS

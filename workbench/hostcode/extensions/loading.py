@@ -94,7 +94,7 @@ def _with_host_code(plan: ExtensionPlan, compiled: CompiledUnit) -> ModuleType:
         raise error_from([replace(found, severity="error", hint=hint) for found in missing])
     warn([*warnings, *device_variables_on_the_host(compiled.build)])
     context = Context(compiled, recipe.texts, library, ExtensionRunner(), current_device())
-    library.newest = context
+    served = library.attach(context)
     module = ModuleType(plan.name)
     module.__file__ = str(library.binary.path)
     if plan.needs_pybind:
@@ -105,7 +105,7 @@ def _with_host_code(plan: ExtensionPlan, compiled: CompiledUnit) -> ModuleType:
     for name, member in members.items():
         if callable(member) and not isinstance(member, type):
             doc = plan.functions.get(name) or member.__doc__ or name
-            member = outside_graphs(library.serving(context)(member), name, doc)
+            member = outside_graphs(served(member), name, doc)
         setattr(module, name, member)
     return module
 

@@ -209,6 +209,8 @@ int64_t exchange(Request& request) {
     return name == "source_line" ? remembered_line(request) : ask_python(request);
 }
 
+bool defers_frames() { return false; }
+
 void on_clock_read() {
     const int64_t pending = pending_work, before = pending_at_clock.exchange(pending);
     const bool ends_too_soon = pending && before >= 0 && before != pending;

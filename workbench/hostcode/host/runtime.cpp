@@ -18,16 +18,17 @@ namespace workbench {
 Request request_from_here(const char* name) {
     Request request{};
     strncpy(request.name, name, sizeof request.name - 1);
-    backtrace(reinterpret_cast<void**>(request.frames), most_frames);
+    if (!defers_frames()) backtrace(reinterpret_cast<void**>(request.frames), most_frames);
     return request;
 }
 
 // A stack, since working out a launch's arguments may make another launch.
 static thread_local std::vector<Request> configured;
-enum LaunchArgument { marker_at = 8, bytes_at, byte_count_at, is_cooperative_at };
 
 bool configure(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
     Request request = request_from_here("launch");
+    // Frames that are found later start in the kernel's stub, and not at the launch's line.
+    if (!request.frames[0]) request.frames[0] = uint64_t(__builtin_return_address(0));
     const int64_t shape[] = {grid.x,  grid.y,  grid.z,  block.x, block.y, block.z,
                              int64_t(shared_bytes), int64_t(stream)};
     memcpy(request.arguments, shape, sizeof shape);

@@ -20,10 +20,18 @@ struct Request {
     char attached[most_attached_bytes];
 };
 
+// A launch's arguments, after its grid and its block.
+enum LaunchArgument {
+    shared_bytes_at = 6, stream_at, marker_at, bytes_at, byte_count_at, is_cooperative_at
+};
+
 Request request_from_here(const char* name);
 
-// Returns the call's result. program.cpp and extension.cpp each define it.
+// Returns the call's result. program.cpp and extension.cpp each define it, and the next.
 int64_t exchange(Request& request);
+
+// Whether `exchange` adds the frames, if it needs them. Finding them takes longer than a launch.
+bool defers_frames();
 
 // A launch failed, or an assert did, and the host code must not go on.
 [[noreturn]] void abandon();

@@ -1,6 +1,7 @@
 // Remembers the tensors whose addresses host code has taken, so that a kernel's pointer has bounds.
 // `x.data_ptr()` is compiled as `x.m(workbench::lend).data_ptr()`: Tensor::m calls its argument.
 #pragma once
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -25,12 +26,17 @@ struct Loan {
 constexpr size_t loans_between_sweeps = 1024;
 inline std::map<std::pair<int64_t, int64_t>, Loan> loans;
 inline std::mutex loans_lock;
-inline uint64_t calls;
+inline std::atomic<uint64_t> calls;
+inline uint64_t swept_in_call;
+inline size_t loans_after_sweep;
 
-inline void sweep_loans() {
+// Drops the loans of freed tensors, if they were made before this call.
+inline void sweep_loans(uint64_t call) {
     for (auto loan = loans.begin(); loan != loans.end();) {
-        loan = loan->second.is_alive() ? std::next(loan) : loans.erase(loan);
+        const bool is_kept = loan->second.call >= call || loan->second.is_alive();
+        loan = is_kept ? std::next(loan) : loans.erase(loan);
     }
+    loans_after_sweep = loans.size();
 }
 
 inline const at::Tensor& lend(const at::Tensor& tensor) {
@@ -43,7 +49,7 @@ inline const at::Tensor& lend(const at::Tensor& tensor) {
     const Extent extent = {int64_t(tensor.const_data_ptr()), elements * each,
                            tensor.storage_offset() * each, tensor.get_device(), true};
     std::scoped_lock locked(loans_lock);
-    if (loans.size() % loans_between_sweeps == 0) sweep_loans();
+    if (loans.size() >= loans_after_sweep + loans_between_sweeps) sweep_loans(UINT64_MAX);
     loans.insert_or_assign({extent.address, extent.bytes},
                            Loan{extent, tensor.storage().getWeakStorageImpl(), calls});
     return tensor;
@@ -53,11 +59,18 @@ inline const at::Tensor& lend(const at::Tensor& tensor) {
 
 #define WORKBENCH_EXPORT extern "C" __attribute__((used, visibility("default"))) inline
 
-WORKBENCH_EXPORT void workbench_begin_call() {
+WORKBENCH_EXPORT void workbench_begin_call() { workbench::calls++; }
+
+// Whether an address is inside a living tensor on this GPU.
+WORKBENCH_EXPORT bool workbench_is_lent(int64_t address, int64_t gpu) {
     using namespace workbench;
     std::scoped_lock locked(loans_lock);
-    calls++;
-    sweep_loans();
+    for (auto next = loans.upper_bound({address, INT64_MAX}); next != loans.begin();) {
+        const Loan& loan = (--next)->second;
+        const bool is_inside = address < loan.extent.address + loan.extent.bytes;
+        if (is_inside && loan.is_alive()) return loan.extent.gpu == gpu;
+    }
+    return false;
 }
 
 // Among the tensors at an address, prefers one that is alive, then one that the address is strictly
@@ -65,6 +78,8 @@ WORKBENCH_EXPORT void workbench_begin_call() {
 WORKBENCH_EXPORT bool workbench_find_tensor(int64_t address, workbench::Extent* found) {
     using namespace workbench;
     std::scoped_lock locked(loans_lock);
+    // Not when the call begins: a model may have lent thousands, and a raw call needs no sweep.
+    if (swept_in_call != calls) sweep_loans(swept_in_call = calls);
     std::tuple<bool, bool, uint64_t, int64_t> best{};
     for (const auto& [place, loan] : loans) {
         const auto [start, bytes] = place;
