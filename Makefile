@@ -44,7 +44,7 @@ test-oldest-cupy: $(INSTALLED)
 test-oldest-llvm: $(INSTALLED)
 	test -d $(OLDEST_LLVM)/llvmlite || \
 		$(VENV)/bin/python -m pip install --no-deps --target $(OLDEST_LLVM) "llvmlite==0.44.*"
-	PYTHONPATH=$(OLDEST_LLVM) $(VENV)/bin/python -m pytest $(IN_PARALLEL) -m "not slow" tests/backends/native
+	PYTHONPATH=$(OLDEST_LLVM) $(VENV)/bin/python -m pytest $(IN_PARALLEL) -m "not slow" tests/backends/native tests/optim/test_addresses.py
 
 lint: $(INSTALLED)
 	$(VENV)/bin/ruff check .

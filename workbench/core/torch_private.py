@@ -49,12 +49,12 @@ def tensor_symbols() -> dict[str, int] | None:
         "device_type",
         "dim",
         "dtype",
-        "layout",
         "sizes",
         "strides",
     )
     names = {f"get_{name}": f"aoti_torch_get_{name}" for name in getters} | {
         "grad": "_ZNK3c1010TensorImpl4gradEv",
+        "has_storage": "_ZNK3c1010TensorImpl11has_storageEv",
         "is_neg": "_ZN2at6native6is_negERKNS_6TensorE",
         "undefined": "_ZN3c1019UndefinedTensorImpl10_singletonE",
     }
@@ -64,7 +64,7 @@ def tensor_symbols() -> dict[str, int] | None:
 
 @cache
 def native_constant(name: str) -> int:
-    """What those functions give for the likes of "dtype_float32" or "layout_strided"."""
+    """What those functions give for the likes of "dtype_float32" or "device_type_cuda"."""
     return ctypes.CDLL(torch._C.__file__)[f"aoti_torch_{name}"]()
 
 

@@ -1,64 +1,75 @@
 ; The loop of addresses.py, as machine code. It runs with the GIL held.
-; A `tensor` is an at::Tensor*. A `form` is a row of 64-bit words: the layout, the dtype, the
-; device's type and index, and the number of dimensions, then the size and stride of each.
+; A `tensor` is an at::Tensor*. A `form` is a row of 64-bit words: the dtype, the device's type
+; and index, and the number of dimensions, then the size and stride of each.
+; Every pointer is an i64*, since the oldest llvmlite that we allow has no untyped ones.
 
-{% for name in ("data_ptr", "device_index", "device_type", "dim", "dtype", "layout", "sizes", "strides") %}
-declare i32 @{{ torch }}get_{{ name }}(ptr, ptr)
+{% for name in ("data_ptr", "device_index", "device_type", "dim", "dtype", "sizes", "strides") %}
+declare i32 @{{ torch }}get_{{ name }}(i64*, i64*)
 {% endfor %}
-declare ptr @{{ torch }}grad(ptr)
-declare zeroext i1 @{{ torch }}is_neg(ptr)
-@{{ torch }}undefined = external global i8
-declare ptr @{{ python }}PyDict_GetItem(ptr, ptr)
-declare ptr @{{ python }}PyList_GetItem(ptr, i64)
-declare i32 @{{ python }}PyType_IsSubtype(ptr, ptr)
+declare i64* @{{ torch }}grad(i64*)
+declare zeroext i1 @{{ torch }}has_storage(i64*)
+declare zeroext i1 @{{ torch }}is_neg(i64*)
+@{{ torch }}undefined = external global i64
+declare i64* @{{ python }}PyDict_GetItem(i64*, i64*)
+declare i64* @{{ python }}PyList_GetItem(i64*, i64)
+declare i32 @{{ python }}PyType_IsSubtype(i64*, i64*)
 
-define internal i64 @address(ptr %tensor, ptr %form) alwaysinline {
+define internal i64 @address(i64* %tensor, i64* %form) alwaysinline {
 start:
   %result = alloca i64
-  %impl = load ptr, ptr %tensor
-  %is_undefined = icmp eq ptr %impl, @{{ torch }}undefined
-  br i1 %is_undefined, label %missing, label %field0
+  %impl.word = load i64, i64* %tensor
+  %impl = inttoptr i64 %impl.word to i64*
+  %is_undefined = icmp eq i64* %impl, @{{ torch }}undefined
+  br i1 %is_undefined, label %missing, label %storage
 
-; The layout comes first, since torch logs an error if asked for a sparse tensor's strides.
-{% for name, type in (("layout", "i32"), ("dtype", "i32"), ("device_type", "i32"), ("device_index", "i32"), ("dim", "i64")) %}
+; This comes first, since torch logs an error if asked for a sparse tensor's address.
+storage:
+  %is_dense = call zeroext i1 @{{ torch }}has_storage(i64* %impl)
+  br i1 %is_dense, label %field0, label %unfit
+
+; Most of these results fill only the low half of the word.
+{% for name in ("dtype", "device_type", "device_index", "dim") %}
 field{{ loop.index0 }}:
-  %{{ name }}.status = call i32 @{{ torch }}get_{{ name }}(ptr %tensor, ptr %result)
-  %{{ name }} = load {{ type }}, ptr %result
-  %{{ name }}.at = getelementptr i64, ptr %form, i64 {{ loop.index0 }}
-  %{{ name }}.wanted = load {{ type }}, ptr %{{ name }}.at
+  %{{ name }}.status = call i32 @{{ torch }}get_{{ name }}(i64* %tensor, i64* %result)
+  %{{ name }}.word = load i64, i64* %result
+  %{{ name }}.low = trunc i64 %{{ name }}.word to i32
+  %{{ name }} = sext i32 %{{ name }}.low to i64
+  %{{ name }}.at = getelementptr i64, i64* %form, i64 {{ loop.index0 }}
+  %{{ name }}.wanted = load i64, i64* %{{ name }}.at
   %{{ name }}.is_known = icmp eq i32 %{{ name }}.status, 0
-  %{{ name }}.is_equal = icmp eq {{ type }} %{{ name }}, %{{ name }}.wanted
+  %{{ name }}.is_equal = icmp eq i64 %{{ name }}, %{{ name }}.wanted
   %{{ name }}.fits = and i1 %{{ name }}.is_known, %{{ name }}.is_equal
   br i1 %{{ name }}.fits, label %{{ "get_sizes" if loop.last else "field" ~ loop.index }}, label %unfit
 {% endfor %}
 
 {% for name, next in (("sizes", "get_strides"), ("strides", "get_data_ptr"), ("data_ptr", "sign")) %}
 get_{{ name }}:
-  %{{ name }}.status = call i32 @{{ torch }}get_{{ name }}(ptr %tensor, ptr %result)
-  %{{ name }} = load ptr, ptr %result
+  %{{ name }}.status = call i32 @{{ torch }}get_{{ name }}(i64* %tensor, i64* %result)
+  %{{ name }}.word = load i64, i64* %result
+  %{{ name }} = inttoptr i64 %{{ name }}.word to i64*
   %{{ name }}.is_known = icmp eq i32 %{{ name }}.status, 0
   br i1 %{{ name }}.is_known, label %{{ next }}, label %unfit
 {% endfor %}
 
 sign:
-  %is_neg = call zeroext i1 @{{ torch }}is_neg(ptr %tensor)
-  %is_null = icmp eq ptr %data_ptr, null
-  %extents = getelementptr i64, ptr %form, i64 5
+  %is_neg = call zeroext i1 @{{ torch }}is_neg(i64* %tensor)
+  %is_null = icmp eq i64* %data_ptr, null
   br i1 %is_neg, label %unfit, label %axes
 
 axes:
   %axis = phi i64 [0, %sign], [%next_axis, %compare]
+  %last = phi i64* [%dim.at, %sign], [%stride.wanted_at, %compare]
   %is_done = icmp eq i64 %axis, %dim
   br i1 %is_done, label %fits, label %compare
 
 compare:
-  %size.at = getelementptr i64, ptr %sizes, i64 %axis
-  %stride.at = getelementptr i64, ptr %strides, i64 %axis
-  %size.wanted_at = getelementptr [2 x i64], ptr %extents, i64 %axis, i64 0
-  %stride.wanted_at = getelementptr [2 x i64], ptr %extents, i64 %axis, i64 1
+  %size.at = getelementptr i64, i64* %sizes, i64 %axis
+  %stride.at = getelementptr i64, i64* %strides, i64 %axis
+  %size.wanted_at = getelementptr i64, i64* %last, i64 1
+  %stride.wanted_at = getelementptr i64, i64* %last, i64 2
 {% for name in ("size", "stride") %}
-  %{{ name }} = load i64, ptr %{{ name }}.at
-  %{{ name }}.wanted = load i64, ptr %{{ name }}.wanted_at
+  %{{ name }} = load i64, i64* %{{ name }}.at
+  %{{ name }}.wanted = load i64, i64* %{{ name }}.wanted_at
   %{{ name }}.is_equal = icmp eq i64 %{{ name }}, %{{ name }}.wanted
 {% endfor %}
   %is_single = icmp eq i64 %size, 1
@@ -69,8 +80,7 @@ compare:
   br i1 %axis.fits, label %axes, label %unfit
 
 fits:
-  %word = ptrtoint ptr %data_ptr to i64
-  %address = select i1 %is_null, i64 {{ no_memory }}, i64 %word
+  %address = select i1 %is_null, i64 {{ no_memory }}, i64 %data_ptr.word
   ret i64 %address
 missing:
   ret i64 {{ missing }}
@@ -80,61 +90,64 @@ unfit:
 
 ; `items` is a list of `count` tensors, or of dicts that have one under `key`, unless that is null.
 define void @read_addresses(
-  ptr %items, i64 %count, ptr %key, i64 %takes_grads, ptr %tensor_type, ptr %forms, ptr %words
+  i64* %items, i64 %count, i64* %key, i64 %takes_grads, i64* %tensor_type, i64* %forms, i64* %words
 ) {
 start:
-  %has_key = icmp ne ptr %key, null
+  %has_key = icmp ne i64* %key, null
   %wants_grad = icmp ne i64 %takes_grads, 0
   br label %loop
 
 loop:
   %k = phi i64 [0, %start], [%next, %store]
-  %form = phi ptr [%forms, %start], [%next_form, %store]
+  %form = phi i64* [%forms, %start], [%next_form, %store]
   %is_done = icmp eq i64 %k, %count
   br i1 %is_done, label %done, label %fetch
 
 fetch:
-  %item = call ptr @{{ python }}PyList_GetItem(ptr %items, i64 %k)
+  %item = call i64* @{{ python }}PyList_GetItem(i64* %items, i64 %k)
   br i1 %has_key, label %look_up, label %found
 
 look_up:
-  %entry = call ptr @{{ python }}PyDict_GetItem(ptr %item, ptr %key)
+  %entry = call i64* @{{ python }}PyDict_GetItem(i64* %item, i64* %key)
   br label %found
 
 found:
-  %object = phi ptr [%item, %fetch], [%entry, %look_up]
-  %is_absent = icmp eq ptr %object, null
+  %object = phi i64* [%item, %fetch], [%entry, %look_up]
+  %is_absent = icmp eq i64* %object, null
   br i1 %is_absent, label %store, label %check_type
 
 check_type:
-  %type.at = getelementptr i8, ptr %object, i64 {{ type_offset }}
-  %type = load ptr, ptr %type.at
-  %is_subtype = call i32 @{{ python }}PyType_IsSubtype(ptr %type, ptr %tensor_type)
+  %type.at = getelementptr i64, i64* %object, i64 {{ type_offset // 8 }}
+  %type.word = load i64, i64* %type.at
+  %type = inttoptr i64 %type.word to i64*
+  %is_subtype = call i32 @{{ python }}PyType_IsSubtype(i64* %type, i64* %tensor_type)
   %is_tensor = icmp ne i32 %is_subtype, 0
   br i1 %is_tensor, label %unwrap, label %store
 
 unwrap:
-  %own = getelementptr i8, ptr %object, i64 {{ tensor_offset }}
+  %own = getelementptr i64, i64* %object, i64 {{ tensor_offset // 8 }}
   br i1 %wants_grad, label %take_grad, label %examine
 
 take_grad:
-  %impl = load ptr, ptr %own
-  %grad = call ptr @{{ torch }}grad(ptr %impl)
+  %impl.word = load i64, i64* %own
+  %impl = inttoptr i64 %impl.word to i64*
+  %grad = call i64* @{{ torch }}grad(i64* %impl)
   br label %examine
 
 examine:
-  %tensor = phi ptr [%own, %unwrap], [%grad, %take_grad]
-  %address = call i64 @address(ptr %tensor, ptr %form)
+  %tensor = phi i64* [%own, %unwrap], [%grad, %take_grad]
+  %address = call i64 @address(i64* %tensor, i64* %form)
   br label %store
 
 store:
   %word = phi i64 [{{ missing }}, %found], [{{ unfit }}, %check_type], [%address, %examine]
-  %word.at = getelementptr i64, ptr %words, i64 %k
-  store i64 %word, ptr %word.at
-  %dim.at = getelementptr i64, ptr %form, i64 4
-  %dim = load i64, ptr %dim.at
-  %extents = getelementptr i64, ptr %form, i64 5
-  %next_form = getelementptr [2 x i64], ptr %extents, i64 %dim
+  %word.at = getelementptr i64, i64* %words, i64 %k
+  store i64 %word, i64* %word.at
+  %dim.at = getelementptr i64, i64* %form, i64 3
+  %dim = load i64, i64* %dim.at
+  %extents = mul i64 %dim, 2
+  %length = add i64 %extents, 4
+  %next_form = getelementptr i64, i64* %form, i64 %length
   %next = add i64 %k, 1
   br label %loop
 

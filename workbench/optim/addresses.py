@@ -78,7 +78,7 @@ def _address(value: Any, form: Form) -> int:
 
 
 def _row(form: Form) -> Iterator[int]:
-    kinds = "layout_strided", f"dtype_{dtype_name(form.dtype)}", f"device_type_{form.device.type}"
+    kinds = f"dtype_{dtype_name(form.dtype)}", f"device_type_{form.device.type}"
     yield from map(torch_private.native_constant, kinds)
     yield -1 if form.device.index is None else form.device.index
     yield len(form.shape)
