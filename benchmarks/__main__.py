@@ -30,6 +30,7 @@ ON_A_GPU = (
     "launch_overhead",
     "timing_accuracy",
     "library_ops",
+    "reduction_sweep",
     "optimizers",
     "tuning",
 )

@@ -10,7 +10,7 @@ import torch
 import workbench as wb
 from benchmarks import library_ops, optimizers
 from benchmarks.common import Comparison, seconds_per_call
-from workbench.ops import elementwise, folding, fusion, reduction
+from workbench.ops import elementwise, fusion, grids, reduction, tiling
 from workbench.optim import rules
 
 Work = Callable[[], object]
@@ -20,7 +20,8 @@ def sweep(
     label: str, make: Callable[[], Work], module: ModuleType, constant: str, values: Sequence[int]
 ) -> Iterator[Comparison]:
     def seconds(value: int) -> float:
-        with mock.patch.object(module, constant, value), mock.patch.object(reduction, "_plans", {}):
+        forgetting = mock.patch.multiple(reduction, _plans={}, _recent={})
+        with mock.patch.object(module, constant, value), forgetting:
             return seconds_per_call(make(), turns=3)[0]
 
     usual = getattr(module, constant)
@@ -35,6 +36,10 @@ def comparisons(quick: bool) -> Iterator[Comparison]:
     def fused() -> Work:
         return partial(fusion.Fused("x * x + x + 5"), x)
 
+    def transposed() -> Work:
+        first, second = x.view(-1, 8192, 8192)[:2]
+        return partial(fusion.Fused("gelu_tanh(x + b)"), first, second.T)
+
     def reducing(*arguments: object, **options: object) -> Callable[[], Work]:
         return lambda: partial(wb.reduce, *arguments, **options)
 
@@ -47,9 +52,12 @@ def comparisons(quick: bool) -> Iterator[Comparison]:
         ("var_mean", reducing(x, "var_mean")),
         ("columns", reducing(x.view(-1, 1024), "sum", 0)),
     ):
-        yield from sweep(label, make, folding, "WAVES", (2, 4, 16))
+        yield from sweep(label, make, grids, "BLOCKS_PER_SM", (2, 8))
+    columns = reducing(x.view(-1, 1024), "sum", 0)
+    yield from sweep("columns", columns, grids, "LINE_BYTES", (64, 512))
+    yield from sweep("a transposed input", transposed, tiling, "MOST_TILE_BYTES", (8192, 16384))
     fixed = reducing(x, "sum", order="fixed")
-    yield from sweep("fixed sum", fixed, folding, "FIXED_BLOCKS", (1024, 16384))
+    yield from sweep("fixed sum", fixed, grids, "FIXED_BLOCKS", (1024, 16384))
     yield from sweep("AdamW", adamw, rules, "PACKS_PER_THREAD", (1, 4, 8))
     widths = (None, 1, 4, 8)
     usual, *others = seconds_per_call(

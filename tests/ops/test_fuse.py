@@ -8,6 +8,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.fused import AWKWARD, IN_TORCH, eagerly
 from torch.nn import functional
 from torch.testing import assert_close
 
@@ -16,21 +17,6 @@ from workbench.ops import elementwise, layouts, operands, operations, promotion
 from workbench.ops.sources import THREADS
 
 FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
-AWKWARD = [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.5, 1e-6, 25.0, -90.0, math.inf, -math.inf, math.nan]
-IN_TORCH = {
-    **{
-        name: getattr(functional, name, None) or getattr(torch, name, None)
-        for name in operations.FUNCTIONS
-    },
-    **{name: getattr(torch.Tensor, name) for name in ("half", "bfloat16", "float", "double")},
-    "gelu_tanh": lambda x: functional.gelu(x, approximate="tanh"),
-    "tanh": torch.tanh,
-    "sigmoid": torch.sigmoid,
-}
-
-
-def eagerly(expression, **inputs):
-    return eval(expression, dict(IN_TORCH), inputs)
 
 
 def assert_like_torch(expression, reference=None, **inputs):
@@ -396,13 +382,14 @@ def test_it_can_be_copied_and_pickled():
         assert twin(torch.ones(2)).tolist() == [2, 2]
 
 
-def test_a_lost_gradient_gets_one_note(capsys):
+def test_a_gradient_that_out_loses_gets_one_note(capsys):
     operands.note_lost_gradient.cache_clear()
     x = torch.ones(3, requires_grad=True)
     with torch.no_grad():
         wb.fuse("x + 1")(x, out=x)
     assert "autograd" not in capsys.readouterr().err
-    assert not wb.fuse("x + 1")(x).requires_grad and not wb.fuse("x + 1")(x).requires_grad
+    for _ in range(2):
+        assert not wb.fuse("x + 1")(x, out=torch.empty(3)).requires_grad
     assert capsys.readouterr().err.count("no gradient will flow") == 1
 
 

@@ -1,6 +1,7 @@
 import math
 import re
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import workbench as wb
-from workbench.ops import folding, layouts, reduction
+from workbench.ops import allocation, folding, grids, layouts, reduction
+from workbench.runtime.launch_options import Mode
+from workbench.runtime.overrides import overriding
 
 IN_TORCH = {
     "sum": torch.sum,
@@ -70,11 +73,24 @@ def test_whole_rows_and_columns(device, name, capsys):
 @pytest.mark.slow
 @every_reduction
 def test_the_simulator_finds_nothing_even_unoptimised(name, monkeypatch):
-    monkeypatch.setattr(folding, "_LEAST_TURNS", 1)
-    for shape, dim in (((8199,), None), ((5, 1100), 1), ((600, 12), 0)):
+    monkeypatch.setattr(grids, "_LEAST_TURNS", 1)
+    for shape, dim in (((8199,), None), ((5, 1101), 1), ((600, 12), 0)):
         report = wb.inspect(wb.reduce, sample(name, *shape), name, dim)
         assert not report.findings and not report.notes
-        assert len(report.launches) == (1 if dim == 1 else 2)
+        (launch,) = report.launches
+        assert launch.grid[0] > 1
+
+
+@pytest.mark.parametrize(("shape", "dim"), [((40_001,), None), ((2, 33_000), 1), ((1100, 132), 0)])
+def test_blocks_that_share_a_result_do_not_race(shape, dim):
+    x = torch.randn(shape)
+    for order, launches in (("fastest", 1), ("fixed", 2)):
+        report = wb.inspect(wb.reduce, x, "sum", dim, order=order)
+        assert not report.findings and not report.notes and len(report.launches) == launches
+        assert report.launches[0].counters.global_atomics == (
+            report.launches[0].grid[0] if order == "fastest" else 0
+        )
+        assert_close(report.outputs, x.sum(dim), rtol=1e-5, atol=1e-3)
 
 
 @pytest.mark.slow
@@ -248,6 +264,7 @@ def test_a_fixed_order_ignores_strides_alignment_and_the_device(device, dim, mon
     expected = wb.reduce(x, "sum", dim, order="fixed")
     monkeypatch.setattr(folding, "resident_blocks", None)
     monkeypatch.setattr(reduction, "_plans", {})
+    monkeypatch.setattr(reduction, "_recent", {})
     x = x.to(device)
     shifted = torch.empty(x.numel() + 1, device=device)[1:].view_as(x).copy_(x)
     for same in (x, shifted, x.T.contiguous().T):
@@ -258,20 +275,31 @@ def test_the_fastest_order_fits_the_device(monkeypatch):
     monkeypatch.setattr(folding, "resident_blocks", lambda *_: 3)
     x = torch.randn(100_003)
     report = wb.inspect(wb.reduce, x, "sum")
-    assert [launch.grid[0] for launch in report.launches] == [3, 1]
+    assert [launch.grid[0] for launch in report.launches] == [3]
     assert_close(report.outputs, x.sum(), rtol=1e-5, atol=1e-3)
 
 
-@pytest.mark.parametrize(("shape", "dim"), [((65_536,), None), ((2048, 32), 1), ((64, 1024), 0)])
+@pytest.mark.parametrize(("shape", "dim"), [((16_384,), None), ((2048, 32), 1), ((64, 1024), 0)])
 def test_loads_are_wide_and_coalesced(shape, dim):
     counters = wb.inspect(wb.reduce, torch.randn(shape), "sum", dim).launches[0].counters
-    assert counters.global_load_requests == 65_536 // (4 * 32)
+    assert counters.global_load_requests == math.prod(shape) // (4 * 32)
     assert counters.global_load_efficiency == 1 and counters.shared_bank_conflicts == 0
 
 
 def test_rows_that_end_inside_a_turn_are_loaded_wide():
     counters = wb.inspect(wb.reduce, torch.randn(16, 768), "sum", 1).counters
     assert counters.global_load_requests == 16 * 768 // (4 * 32)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.uint8])
+def test_rows_that_start_inside_a_pack(device, dtype):
+    whole = torch.randint(0, 200, (9 * 1001 + 8,), device=device).to(dtype)
+    for start in (0, 1, 3):
+        x = whole[start : start + 9 * 1001].view(9, 1001)
+        for name, width in (("sum", None), ("argmax", None), ("argmax", 2)):
+            assert_like_torch(name, x, 1, width=width)
+    report = wb.inspect(wb.reduce, x.cpu(), "sum", 1)
+    assert not report.findings and report.counters.global_load_requests < x.numel() / 64
 
 
 @pytest.mark.parametrize("dim", [0, 2, 3])
@@ -343,6 +371,92 @@ def test_it_can_be_captured_in_a_graph():
     assert total == 2 * 10**6
 
 
+@pytest.mark.gpu
+def test_each_launch_leaves_its_tickets_ready_for_the_next():
+    for n in (40_000, 70_000, 40_000):
+        assert wb.reduce(torch.ones(n, device="cuda"), "sum") == n
+        assert (wb.reduce(torch.ones(n // 100, 132, device="cuda"), "sum", 0) == n // 100).all()
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("n", [96, 40_000])
+def test_a_repeated_call_takes_the_shortcut_unless_it_is_inspected(n, monkeypatch):
+    first, second = torch.randn(2, n, device="cuda")
+    for name in ("argmax", "var_mean"):
+        wb.reduce(first, name)
+        assert len(wb.inspect(wb.reduce, second, name).launches) == 1
+    monkeypatch.setattr(folding.FoldPlan, "run", None)
+    for name in ("argmax", "var_mean"):
+        assert_like_torch(name, second)
+
+
+@pytest.mark.gpu
+def test_the_shortcut_tells_apart_tensors_of_one_shape():
+    whole = torch.randn(2 * 64 * 64, device="cuda")
+    x, shifted, spaced = (v.view(64, 64) for v in (whole[:4096], whole[1:4097], whole[::2]))
+    for _ in range(2):
+        for alike in (x, x.T, shifted, spaced, x.double(), x.cpu(), x.int()):
+            assert_like_torch("sum", alike, 1)
+    with pytest.raises(wb.WorkbenchError, match="whole number"):
+        wb.reduce(x, "sum", True)
+    wb.reduce(spaced, "sum", 1)
+    with pytest.raises(wb.WorkbenchError, match="cannot be used"):
+        wb.reduce(torch.complex(x, x).conj().imag, "sum", 1)
+    for dtype in (torch.float64, torch.float32):
+        torch.set_default_dtype(dtype)
+        assert wb.reduce(x.int(), "logsumexp").dtype == dtype
+
+
+@pytest.mark.gpu
+@pytest.mark.real_gpu
+def test_streams_graphs_and_checked_launches_share_no_scratch():
+    scratch = allocation.Scratch(torch.device("cuda", 0), torch.float32, 8, 2)
+    usual = scratch.get()
+    assert scratch.get() is usual
+    with overriding(forced=Mode.GUARDED):
+        assert scratch.get() is not usual
+    with torch.cuda.stream(torch.cuda.Stream()):
+        assert scratch.get() is scratch.get() is not usual
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        assert scratch.get() is not scratch.get()
+
+
+@pytest.mark.gpu
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("dim", [None, 0, 1])
+def test_the_same_bits_beside_other_streams_threads_and_graphs(dim):
+    inputs = torch.randn(4, 64, 2**18, device="cuda")
+    inputs = inputs.view(4, -1, 256) if dim == 0 else inputs
+    expected = [wb.reduce(x, "sum", dim) for x in inputs]
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        captured = wb.reduce(inputs[3], "sum", dim)
+    shared, *own = (torch.cuda.Stream() for _ in range(3))
+    torch.cuda.synchronize()
+
+    def repeated(k, stream):
+        with torch.cuda.stream(stream):
+            results = []
+            for _ in range(200):
+                if k == 3:
+                    graph.replay()
+                results.append(captured.clone() if k == 3 else wb.reduce(inputs[k], "sum", dim))
+            return bool((torch.stack(results) == expected[k]).all())
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(repeated, range(4), [shared, shared, *own]))
+
+
+@pytest.mark.gpu
+@pytest.mark.real_gpu
+def test_results_made_the_quick_way_are_ordinary_tensors():
+    x = torch.ones(300, 4, 5, device="cuda")
+    for is_inferring in (False, False, True):
+        with torch.inference_mode(is_inferring):
+            y = wb.reduce(x, "sum", 0)
+        assert_close(y, x.sum(0), check_stride=True)
+        assert y.is_inference() == is_inferring
+
+
 def test_check_passes_it():
     assert wb.check(
         lambda x: wb.reduce(x, "var_mean"), torch.var_mean, lambda n: (torch.randn(n + 1),)
@@ -400,7 +514,7 @@ def test_comments_and_commas_that_are_no_slip():
 
 def test_each_shows_a_whole_source():
     source = wb.Reduction.built_in("var").source
-    assert "Welford" in source and wb.compile(source).merge_splits.local_bytes == 0
+    assert "Welford" in source and wb.compile(source).reduce_rows.local_bytes == 0
     assert "return a.high - a.low;" in wb.Reduction(**SPREAD).source
 
 

@@ -84,7 +84,8 @@ def test_fusion(compared):
 def test_reductions(compared):
     wb.reduce(torch.randn(40_000), "var_mean")
     wb.reduce(torch.randn(3, 5, 8), "argmax", 1)
-    assert len(compared.launches) == 3
+    wb.reduce(torch.randn(40_000), "sum", order="fixed")
+    assert len(compared.launches) == 4
 
 
 @pytest.mark.parametrize(("name", "options"), [("AdamW", {}), ("SGD", {"momentum": 0.9})])

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 from torch.utils import _pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -21,6 +22,16 @@ def _public_stream_handle(gpu: int) -> int:
 # The public route builds a Stream object, which takes longer than the launch itself.
 current_stream_handle: Callable[[int], int] = getattr(
     torch._C, "_cuda_getCurrentRawStream", _public_stream_handle
+)
+
+
+def _public_empty(shape: Any, strides: Any, dtype: torch.dtype) -> torch.Tensor:
+    return torch.empty_strided(shape, strides, dtype=dtype, device="cuda")
+
+
+# What torch.compile's own code allocates with. It takes tuples, and skips the dispatcher.
+empty_on_current_gpu: Callable[[Any, Any, torch.dtype], torch.Tensor] = getattr(
+    torch._C._dynamo.guards, "_empty_strided_cuda", _public_empty
 )
 
 
@@ -73,6 +84,11 @@ def tensor_offset() -> int | None:
     probe = torch.empty(0, device="cpu")
     words = (ctypes.c_uint64 * (torch._C.TensorBase.__basicsize__ // 8)).from_address(id(probe))
     return next((8 * k for k, word in enumerate(words) if word == probe._cdata), None)
+
+
+def is_forward_mode_on() -> bool:
+    """False if no tensor can have a tangent, which is quicker than asking each."""
+    return getattr(forward_ad, "_current_level", 0) >= 0
 
 
 def keep_out_of_graphs(function: Any, reason: str) -> None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from typing import Any
 
 import torch
 
@@ -11,6 +12,7 @@ from workbench.core.buffers import dtype_name
 from workbench.core.errors import UsageError
 from workbench.core.wording import listing
 from workbench.ops import layouts, randomness
+from workbench.ops.allocation import allocator
 from workbench.ops.expression import Expression
 from workbench.ops.formula import Formula
 from workbench.ops.host_part import HostPart
@@ -20,6 +22,7 @@ from workbench.ops.overlap import may_repeat_elements
 from workbench.ops.promotion import OperandType, PromotionRank, kind_of_number
 from workbench.ops.sources import THREADS, compiled, pack_length, render
 from workbench.ops.spelling import helpers_for
+from workbench.ops.tiling import choose_tiling
 from workbench.runtime.planned import PlannedLaunch, resident_blocks
 from workbench.runtime.shapes import blocks
 
@@ -57,6 +60,9 @@ class ElementwisePlan:
         ]
         for form, dtype in zip(self.outputs, formula.result_dtypes, strict=True):
             _require_writable(form, dtype, shape)
+        self.allocators = [allocator(y.shape, y.strides, y.dtype, y.device) for y in self.outputs]
+        # What autograd has worked out for this plan, by the inputs that need a gradient.
+        self.gradient_setups: dict[tuple[str, ...], Any] = {}
         formula.store_as([form.dtype for form in self.outputs])
         self._scalars = [(scalar.position, scalar.ctype == "float") for scalar in formula.scalars]
         self._lay_out(shape, order)
@@ -71,15 +77,19 @@ class ElementwisePlan:
         pack = max(pack, _PHILOX_NUMBERS) if formula.draws else pack
         strides = [layouts.broadcast_strides(f.shape, f.strides, len(shape)) for f in forms]
         walk = layouts.walk(shape, strides, order)
+        self._tiling = tiling = choose_tiling(walk, forms, len(self.inputs), pack)
+        if tiling:
+            walk, pack = tiling.walk, tiling.pack
         is_wide = [
             layouts.allows_packs(row, pack, form.misalignment, form.dtype.itemsize)
             for form, row in zip(forms, walk.strides, strict=True)
         ]
-        adjacent = all(is_wide[-len(self.outputs) :])
+        adjacent = bool(tiling) or all(is_wide[-len(self.outputs) :])
+        crossing = tiling.crossing_packs if tiling else {}
         variables = [*formula.inputs, *formula.draws, *formula.outputs]
         operands = [
-            {**asdict(variable), "is_wide": wide and adjacent}
-            for variable, wide in zip(variables, is_wide, strict=True)
+            {**asdict(variable), "is_wide": wide and adjacent, "crossing_pack": crossing.get(k)}
+            for k, (variable, wide) in enumerate(zip(variables, is_wide, strict=True))
         ]
         self.source = render(
             "fused.cu",
@@ -87,6 +97,7 @@ class ElementwisePlan:
             dims=len(walk.sizes),
             pack=pack,
             adjacent=adjacent,
+            tile=tiling,
             helpers=helpers_for("".join(formula.lines)),
             formula=formula,
             operands=operands,
@@ -97,23 +108,36 @@ class ElementwisePlan:
         )
         packs = (*walk.sizes[:-1], blocks(walk.sizes[-1], pack))
         self._count = math.prod(packs)
-        self._layout = {"packs": {"of": packs}, "columns": walk.sizes[-1]}
+        self._layout: dict[str, Any] = {"columns": walk.sizes[-1]}
+        if tiling:
+            self._layout |= {"tiles": {"of": tiling.tiles}, "rows": walk.sizes[-2]}
+        else:
+            self._layout["packs"] = {"of": packs}
         for variable, row in zip(variables, walk.strides, strict=True):
             self._layout[f"{variable.name}_strides"] = {"of": row}
 
     @cached_property
     def _launch(self) -> PlannedLaunch:
         entry = compiled(self.source)["fused"]
+        if self._tiling:
+            grid = math.prod(self._tiling.tiles)
+            return PlannedLaunch(entry, grid, (THREADS, 1), self.device, {"layout": self._layout})
         most = MOST_WAVES * resident_blocks(entry, THREADS, self.device)
         constants = {"count": self._count, "layout": self._layout}
         grid = min(blocks(self._count, THREADS), most)
         return PlannedLaunch(entry, grid, (THREADS, 1), self.device, constants)
+
+    def claim_stream(self) -> tuple[Any, ...]:
+        """What decides the random numbers of a run. Runs that are given the same one draw alike."""
+        draws = len(self._formula.draws)
+        return randomness.claim(self.device, draws) if draws and self._count else ()
 
     def run(
         self,
         inputs: Sequence[torch.Tensor],
         numbers: Sequence[Number],
         outputs: Sequence[torch.Tensor],
+        stream: tuple[Any, ...],
     ) -> None:
         for position, check in self._formula.checks:
             check(numbers[position])
@@ -123,8 +147,6 @@ class ElementwisePlan:
             _as_float(numbers[position]) if is_float else numbers[position]
             for position, is_float in self._scalars
         ]
-        draws = len(self._formula.draws)
-        stream = randomness.claim(self.device, draws) if draws else ()
         self._launch(*inputs, *scalars, *outputs, *stream)
 
 

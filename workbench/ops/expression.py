@@ -5,6 +5,8 @@ import warnings
 from dataclasses import dataclass, field
 from functools import reduce
 
+import torch
+
 from workbench.core.errors import UsageError
 from workbench.core.sources import excerpt, normalise
 from workbench.core.wording import closest, count, describe, listing
@@ -47,13 +49,17 @@ class Node:
 
 @dataclass
 class Expression:
-    """`steps` are the operations that the results need, each after its operands."""
+    """`steps` are the operations that the results need, each after its operands.
+
+    `dtypes` are those of the results, where they are not to follow from the inputs'.
+    """
 
     inputs: dict[str, Node] = field(default_factory=dict)
     draws: list[Node] = field(default_factory=list)
     steps: list[Node] = field(default_factory=list)
     results: list[Node] = field(default_factory=list)
     gives_tuple: bool = False
+    dtypes: list[torch.dtype] = field(default_factory=list)
 
 
 def on_host(operation: Operation, operands: list[Number]) -> Number:

@@ -1,31 +1,37 @@
 """Plans a reduction: its kernel, which threads fold which elements, and in what order."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from workbench.core.datatypes import Pointer
-from workbench.ops import layouts
+from workbench.ops import grids, layouts
+from workbench.ops.allocation import Scratch, allocator, reusable_stream
 from workbench.ops.operands import Form
+from workbench.ops.shortcut import Shortcut, shortcut_for
 from workbench.ops.sources import THREADS, compiled, pack_length, render, stored_type
 from workbench.ops.traits import Trait
 from workbench.runtime.entry import Entry
+from workbench.runtime.fastpath import Prepacked
 from workbench.runtime.planned import NULL, PlannedLaunch, element_dtype, resident_blocks
 from workbench.runtime.shapes import blocks
 
-# These two, with THREADS and the pack's length, define order="fixed". Changing any of them changes
-# its results' bits.
+# It is part of order="fixed", so changing it changes the bits of that order's results.
 UNROLL = 4
-FIXED_BLOCKS = 4096
-# For order="fastest", the grid is this many times the blocks that the device holds at once.
-WAVES = 1
-# Results side by side in a block of the columns kernel, in packs: one for each lane of a warp.
-_COLUMNS = 32
-# A block with less to do than this many turns of its loop is not worth a second launch.
-_LEAST_TURNS = 4
+# A shorter row that starts inside a pack gains too little from wide loads.
+_LONG_ROW = 128
 _LIMITS = {"int": ("INT32_MIN", "INT32_MAX"), "int64_t": ("INT64_MIN", "INT64_MAX")}
+
+
+class _Launches(NamedTuple):
+    """Blocks that share a result meet in `scratch`, or else in a second launch and its input."""
+
+    fold: PlannedLaunch
+    scratch: Scratch | None = None
+    merge: tuple[PlannedLaunch, Callable[[], torch.Tensor]] | None = None
 
 
 class FoldPlan:
@@ -52,14 +58,13 @@ class FoldPlan:
         self._folded = layouts.walk(shape, [form.strides], dims)
         self._by_columns = self._results_lie_along_memory(dims)
         self._choose_loads()
-        accumulator, self._dtype = trait.types(form.dtype)
+        accumulator, dtype = trait.types(form.dtype)
         sizes = [1 if dim in dims else size for dim, size in enumerate(shape)]
-        strides = layouts.dense_strides(sizes, self._kept_dims)
-        shown = [dim for dim in range(len(shape)) if keepdim or dim not in dims]
-        self._shape = [sizes[dim] for dim in shown]
-        # The kernel writes its results in the order in which it walks the kept dimensions.
-        is_in_order = self._kept_dims == sorted(self._kept_dims)
-        self._strides = None if is_in_order else [strides[dim] for dim in shown]
+        self._out = layouts.walk(sizes, [layouts.dense_strides(sizes)], self._kept_dims)
+        shown = tuple(size for dim, size in enumerate(sizes) if keepdim or dim not in dims)
+        self._result = Form(dtype, shown, layouts.dense_strides(shown), form.device, 0)
+        self._new_result = allocator(shown, self._result.strides, dtype, form.device)
+        self._prepacked: dict[int, Prepacked] = {}
         outputs = [f"out{k}" for k in range(trait.outputs)] if trait.outputs > 1 else ["out"]
         reach = self._kept.reach + self._folded.reach
         self.source = render(
@@ -67,10 +72,13 @@ class FoldPlan:
             element=stored_type(form.dtype),
             accumulator=accumulator,
             limits=_LIMITS.get(accumulator, ("-INFINITY", "INFINITY")),
-            result=stored_type(self._dtype),
+            result=stored_type(dtype),
             index=layouts.index_type(math.prod(shape), self._kept.count, reach),
             kept_dims=len(self._kept.sizes),
             folded_dims=len(self._folded.sizes),
+            out_dims=len(self._out.sizes),
+            is_fixed=is_fixed,
+            has_heads=self._has_heads,
             pack=self._pack,
             unroll=self._unroll,
             is_wide=self._is_wide,
@@ -99,77 +107,94 @@ class FoldPlan:
         strides = (*(across.strides[0] if across.count > 1 else ()), *along.strides[0])
         # Only the rows kernel can stop inside a pack, and then only at the end of a result.
         may_end_early = len(along.sizes) == 1 and not self._by_columns
-        self._is_wide = layouts.allows_packs(
-            strides, pack, form.misalignment, form.dtype.itemsize
-        ) and (may_end_early or along.sizes[-1] % pack == 0)
+
+        def is_aligned(pack: int) -> bool:
+            fits = may_end_early or along.sizes[-1] % pack == 0
+            itemsize = form.dtype.itemsize
+            return fits and layouts.allows_packs(strides, pack, form.misalignment, itemsize)
+
+        # Single elements can lead up to a row's first aligned pack, but that changes the order.
+        may_start_late = may_end_early and strides[-1] == 1 and not is_fixed
+        self._has_heads = may_start_late and not is_aligned(pack) and along.count >= _LONG_ROW
         # Along a row the pack is part of the order, so a fixed order keeps it even if it is slower.
-        self._pack = pack if self._is_wide or (is_fixed and not self._by_columns) else 1
-        self._unroll = UNROLL if self._is_wide or is_fixed else 2 * UNROLL
+        if not self._has_heads and not (is_fixed and not self._by_columns):
+            while pack > 1 and not is_aligned(pack):
+                pack //= 2
+        self._pack, self._is_wide = pack, self._has_heads or pack == 1 or is_aligned(pack)
+        is_full = pack == pack_length(form.dtype)
+        self._unroll = UNROLL if is_full or is_fixed else 2 * UNROLL
 
     def _share_out(self, entry: Entry) -> tuple[int, int]:
         """Returns how many threads of a block, and how many blocks, share each result."""
-        results, length = self._kept.count, self._folded.count
-        if self._by_columns:
-            # Whether packs can be loaded is a matter of alignment, which a fixed order ignores.
-            pack = pack_length(self._form.dtype) if self._is_fixed else self._pack
-            side_by_side, turn = blocks(results, pack), self._unroll
-            widest = THREADS // min(_COLUMNS, 1 << (side_by_side - 1).bit_length())
-        else:
-            side_by_side, turn, widest = results, self._unroll * self._pack, THREADS
-        width = self._width or min(widest, _power_of_two_within(length // turn))
+        form = self._form
+        # Whether packs can be loaded is a matter of alignment, which a fixed order ignores.
+        pack = pack_length(form.dtype) if self._is_fixed else self._pack
+        sizes = self._kept.count, self._folded.count
+        work = grids.Work(*sizes, self._by_columns, pack, self._unroll, form.dtype.itemsize)
         if self._is_fixed:
-            wanted = FIXED_BLOCKS
-        else:
-            wanted = WAVES * resident_blocks(entry, THREADS, self._form.device)
-        groups = blocks(side_by_side, THREADS // width)
-        return width, max(1, min(wanted // groups, length // (_LEAST_TURNS * turn * width)))
+            return grids.fixed_grid(work, self._width)
+        wanted = resident_blocks(entry, THREADS, form.device, grids.BLOCKS_PER_SM)
+        return grids.fastest_grid(work, self._width, wanted)
 
     @cached_property
-    def _launches(self) -> tuple[PlannedLaunch, PlannedLaunch | None, int, torch.dtype]:
-        """The fold; and the merge, if there is one, with the size and dtype of its input."""
+    def _launches(self) -> _Launches:
         # Compilers are free to fuse a multiply and an add for one GPU and not for another.
         entries = compiled(self.source, ("--fmad=false",) if self._is_fixed else ())
         entry = entries["reduce_columns" if self._by_columns else "reduce_rows"]
-        kept, folded, device = self._kept, self._folded, self._form.device
+        results, device = self._kept.count, self._form.device
         width, splits = self._share_out(entry)
-        totals = {"results": kept.count, "length": folded.count, "splits": splits}
-        layout = {
-            "kept_sizes": {"of": kept.sizes},
-            "kept_strides": {"of": kept.strides[0]},
-            "folded_sizes": {"of": folded.sizes},
-            "folded_strides": {"of": folded.strides[0]},
-            **totals,
-        }
+        constants = {"layout": self._layout(splits)}
         others = THREADS // width
         block = (others, width) if self._by_columns else (width, others)
-        groups = blocks(kept.count, others * self._pack if self._by_columns else others)
-        fold = PlannedLaunch(entry, groups * splits, block, device, {"layout": layout})
+        groups = blocks(results, others * self._pack if self._by_columns else others)
         if splits == 1:
-            return fold, None, 0, torch.uint8
-        width = min(THREADS, _power_of_two_within(splits // UNROLL))
-        block = (width, THREADS // width)
-        entry = entries["merge_splits"]
-        merge = PlannedLaunch(entry, blocks(kept.count, block[1]), block, device, totals)
-        states = entry.signature.parameters[0].type
+            unused = {"partial": NULL} if self._is_fixed else {"partial": NULL, "tickets": NULL}
+            return _Launches(PlannedLaunch(entry, groups, block, device, unused | constants))
+        fold = PlannedLaunch(entry, groups * splits, block, device, constants)
+        states = next(p.type for p in entry.signature.parameters if p.name == "partial")
         assert isinstance(states, Pointer)
         dtype = element_dtype(states)
-        return fold, merge, kept.count * splits * states.target.size // dtype.itemsize, dtype
+        size = results * splits * states.target.size // dtype.itemsize
+        if not self._is_fixed:
+            return _Launches(fold, scratch=Scratch(device, dtype, size, groups))
+        width = min(THREADS, grids.power_of_two_within(splits // UNROLL))
+        block, entry = (width, THREADS // width), entries["merge_splits"]
+        merge = PlannedLaunch(entry, blocks(results, block[1]), block, device, constants)
+        return _Launches(fold, merge=(merge, allocator((size,), (1,), dtype, device)))
+
+    def _layout(self, splits: int) -> dict[str, Any]:
+        layout: dict[str, Any] = {
+            "results": self._kept.count,
+            "length": self._folded.count,
+            "splits": splits,
+            "misalignment": self._form.misalignment // self._form.dtype.itemsize,
+        }
+        for name, walk in (("kept", self._kept), ("folded", self._folded), ("out", self._out)):
+            layout[f"{name}_sizes"] = {"of": walk.sizes}
+            layout[f"{name}_strides"] = {"of": walk.strides[0]}
+        return layout
+
+    def shortcut(self) -> Shortcut:
+        """For an input on a GPU. It declines until `run` has run on the current stream."""
+        return shortcut_for(self._prepacked, self._result, self._outputs)
 
     def run(self, x: torch.Tensor) -> Any:
-        device = self._form.device
-        outputs = [
-            torch.empty(self._shape, dtype=self._dtype, device=device) for _ in range(self._outputs)
-        ]
+        results = [self._new_result() for _ in range(self._outputs)]
         if self._kept.count:
-            fold, merge, size, dtype = self._launches
-            partial = torch.empty(size, dtype=dtype, device=device) if merge else NULL
-            fold(x, partial, *outputs)
+            fold, scratch, merge = self._launches
             if merge:
-                merge(partial, *outputs)
-        if self._strides:
-            outputs = [y.as_strided(self._shape, self._strides).contiguous() for y in outputs]
-        return tuple(outputs) if self._outputs > 1 else outputs[0]
+                launch, new_states = merge
+                fold(x, *results, states := new_states())
+                launch(states, *results)
+            else:
+                memory = scratch.get() if scratch else ()
+                fold(x, *results, *memory)
+                self._prepack(fold, memory)
+        return tuple(results) if self._outputs > 1 else results[0]
 
-
-def _power_of_two_within(limit: int) -> int:
-    return 1 << max(limit, 1).bit_length() - 1
+    def _prepack(self, fold: PlannedLaunch, memory: tuple[torch.Tensor, ...]) -> None:
+        stream = reusable_stream(self._form.device)
+        if stream is None or stream in self._prepacked:
+            return
+        if packed := fold.prepacked(stream, *memory):
+            self._prepacked[stream] = packed

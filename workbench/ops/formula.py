@@ -87,7 +87,9 @@ class Formula:
                 piece = replace(piece, text=name, binding=Precedence.CALL)
             self._pieces[step], self._kinds[step] = piece, piece.kind
         self._results = expression.results
-        self.result_dtypes = [as_tensor_dtype(self._kind(node)) for node in self._results]
+        self.result_dtypes = expression.dtypes or [
+            as_tensor_dtype(self._kind(node)) for node in self._results
+        ]
         self.outputs: list[FormulaVariable] = []
 
     def store_as(self, dtypes: Sequence[torch.dtype]) -> None:

@@ -1,7 +1,7 @@
 """`wb.fuse`: an elementwise expression as one kernel."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 from inspect import Parameter, Signature
 from numbers import Integral, Real
 from typing import Any
@@ -12,13 +12,15 @@ from torch import Tensor
 from torch.autograd.graph import increment_version
 
 from workbench.core.errors import UsageError
+from workbench.core.torch_private import is_forward_mode_on
 from workbench.core.wording import count, describe, did_you_mean, listing
+from workbench.ops.autograd import Autograd, refuse_tangents
 from workbench.ops.elementwise import ElementwisePlan
 from workbench.ops.expression import parse
-from workbench.ops.host_part import HostPart
-from workbench.ops.operands import Form, form_key, note_lost_gradient, remember, require_usable
+from workbench.ops.operands import note_lost_gradient, require_usable
 from workbench.ops.operations import Number
 from workbench.ops.overlap import share_elements
+from workbench.ops.planner import Planner
 from workbench.runtime.kernel import Listing
 
 
@@ -29,10 +31,8 @@ class Fused:
         self._text = text
         self._expression = parse(text)
         self._names = tuple(self._expression.inputs)
-        self._no_targets = (None,) * len(self._expression.results)
-        self._host_part = cache(partial(HostPart, self._expression))
-        self._plans: dict[Any, ElementwisePlan] = {}
-        self._latest: ElementwisePlan | None = None
+        self._planner = Planner(self._expression)
+        self._autograd = Autograd(self._planner)
         self.__signature__ = Signature(
             [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in self._names]
             + [Parameter("out", Parameter.KEYWORD_ONLY, default=None)]
@@ -48,55 +48,41 @@ class Fused:
                 tensors[name] = value
             else:
                 numbers[name] = _number(name, value)
-        targets = self._no_targets if out is None else self._targets(out)
-        host = self._host_part(tuple(numbers))
-        handed = host.evaluate(list(numbers.values())) if numbers else []
-        key = (
-            host,
-            torch.get_default_dtype(),
-            *map(form_key, tensors.values()),
-            *map(type, handed),
-            *[None if target is None else form_key(target) for target in targets],
-        )
-        plan = self._plans.get(key)
-        if plan is None:
-            if moved := _moved_together(tensors, targets):
-                return self(**(tensors | moved), **numbers, out=out)
-            forms = {name: require_usable(f"wb.fuse: {name}", x) for name, x in tensors.items()}
-            outs = [None if y is None else require_usable("wb.fuse: out", y) for y in targets]
-            plan = ElementwisePlan(self._expression, host, forms, list(map(type, handed)), outs)
-            remember(self._plans, key, plan)
-        self._latest = plan
+        targets = self._planner.no_targets if out is None else self._targets(out)
+        if is_forward_mode_on():
+            refuse_tangents(tensors)
+        plan, tensors, handed = self._planner.plan(tensors, numbers, targets)
         inputs = list(tensors.values())
-        if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs):
-            note_lost_gradient("wb.fuse")
-        outputs = [
-            form.new_tensor() if target is None else target
-            for form, target in zip(plan.outputs, targets, strict=True)
-        ]
+        needs_gradient = torch.is_grad_enabled() and any(x.requires_grad for x in inputs)
+        outputs: Sequence[Tensor]
         if out is not None:
+            if needs_gradient:
+                note_lost_gradient("wb.fuse with out=", "leave out= out")
             if copies := _copies_of_overwritten(plan, tensors, targets):
                 return self(**(tensors | copies), **numbers, out=out)
+            pairs = zip(plan.allocators, targets, strict=True)
+            outputs = [new() if target is None else target for new, target in pairs]
             increment_version(outputs)
-        plan.run(inputs, handed, outputs)
+            plan.run(inputs, handed, outputs, plan.claim_stream())
+        elif needs_gradient:
+            outputs = self._autograd.run(plan, tensors, numbers, handed, plan.claim_stream())
+        else:
+            outputs = [new() for new in plan.allocators]
+            plan.run(inputs, handed, outputs, plan.claim_stream())
         return tuple(outputs) if self._expression.gives_tuple else outputs[0]
 
     @property
     def source(self) -> str:
         """The CUDA of the latest call. Before any, that for float32 vectors, or else int32."""
-        if self._latest:
-            return Listing(self._latest.source)
         try:
-            return self._source_for(torch.float32)
+            return Listing((self._planner.latest or self._planner.example(torch.float32)).source)
         except UsageError:
-            return self._source_for(torch.int32)
+            return Listing(self._planner.example(torch.int32).source)
 
-    def _source_for(self, dtype: torch.dtype) -> str:
-        vector = Form(dtype, (1024,), (1,), torch.device("cpu"), 0)
-        inputs = dict.fromkeys(self._names, vector)
-        targets = [None if inputs else vector for _ in self._no_targets]
-        plan = ElementwisePlan(self._expression, self._host_part(()), inputs, [], targets)
-        return Listing(plan.source)
+    @property
+    def backward_source(self) -> str:
+        """The CUDA of the latest backward pass. Before any, that for float32 vectors."""
+        return Listing(self._autograd.source())
 
     def __repr__(self) -> str:
         return f"wb.fuse({self._text!r})"
@@ -124,9 +110,9 @@ class Fused:
 
     def _targets(self, out: Any) -> Sequence[Tensor | None]:
         targets = out if isinstance(out, tuple | list) else (out,)
-        if len(targets) != len(self._no_targets):
+        if len(targets) != len(self._planner.no_targets):
             raise UsageError(
-                f"{self!r} has {count(len(self._no_targets), 'result')}, but out gives "
+                f"{self!r} has {count(len(self._planner.no_targets), 'result')}, but out gives "
                 f"{len(targets)}. Give a tuple with a tensor, or None, for each."
             )
         for target in targets:
@@ -153,25 +139,6 @@ def _number(name: str, value: Any) -> Number:
         f"wb.fuse: {name} must be a torch tensor or a real number, but it is {describe(value)}."
         + advice
     )
-
-
-def _moved_together(
-    tensors: dict[str, Tensor], targets: Sequence[Tensor | None]
-) -> dict[str, Tensor]:
-    """As in torch, a CPU tensor of no dimensions goes with any device. Others must agree."""
-    strays = {name: x for name, x in tensors.items() if x.is_cpu and not x.dim()}
-    placed = [(name, x.device) for name, x in tensors.items() if name not in strays]
-    placed += [("out", target.device) for target in targets if target is not None]
-    for name, device in placed:
-        if device != placed[0][1]:
-            raise UsageError(
-                f"wb.fuse: all tensors must be on one device, but {placed[0][0]} is on "
-                f"{placed[0][1]} and {name} is on {device}. Move them with .to(wb.device)."
-            )
-    if placed and (device := placed[0][1]).type == "cuda":
-        # A fill, because a copy would wait for the GPU, and could not be captured in a graph.
-        return {name: x.new_full((), x.item(), device=device) for name, x in strays.items()}
-    return {}
 
 
 def _copies_of_overwritten(
@@ -203,7 +170,8 @@ def fuse(expression: str) -> Fused:
     """Makes one kernel of an elementwise expression: `wb.fuse("x * x + x + 5")(x=x)`.
 
     Inputs are tensors and numbers, which broadcast and promote as in torch. Commas part several
-    results, and "t = x * x; t + 1, t - 1" names a step. `.source` shows the CUDA.
+    results, and "t = x * x; t + 1, t - 1" names a step. `.source` shows the CUDA. Gradients flow
+    back through it, by one more kernel.
     """
     if not isinstance(expression, str):
         raise UsageError(

@@ -27,6 +27,10 @@ class Walk:
             for row in self.strides
         )
 
+    def permuted(self, dims: Sequence[int]) -> "Walk":
+        sizes, *strides = (tuple(row[dim] for dim in dims) for row in (self.sizes, *self.strides))
+        return Walk(sizes, tuple(strides))
+
 
 def walk(shape: Sequence[int], strides: Sequence[Sequence[int]], dims: Sequence[int]) -> Walk:
     """Iterates over `dims` in order, merging those that are contiguous in every tensor."""

@@ -12,7 +12,7 @@ from workbench.core.wording import describe, listing, note
 FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 DTYPES = (*FLOATS, torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 # The largest alignment that a pack needs, that of four doubles.
-_ALIGNMENT = 32
+ALIGNMENT = 32
 _MOST_PLANS = 512
 
 Plan = TypeVar("Plan")
@@ -39,7 +39,7 @@ def form_key(tensor: torch.Tensor) -> tuple[Any, ...]:
             return ()
         if tensor.is_cpu:  # The simulator goes by the offset, and takes storage to be aligned.
             address = int(tensor.storage_offset()) * tensor.itemsize
-        return tensor.dtype, tensor.shape, tensor.stride(), tensor.device, address % _ALIGNMENT
+        return tensor.dtype, tensor.shape, tensor.stride(), tensor.device, address % ALIGNMENT
     except RuntimeError:
         return ()
 
@@ -78,9 +78,9 @@ def remember(plans: dict[Any, Plan], key: Any, plan: Plan) -> None:
 
 
 @cache
-def note_lost_gradient(op: str) -> None:
+def note_lost_gradient(op: str, remedy: str) -> None:
     note(
         f"{op} was given a tensor that requires grad, but autograd does not see inside a kernel, "
         "so no gradient will flow back through its result. If that is meant, use torch.no_grad() "
-        "or .detach(). If not, call it inside a torch.autograd.Function that has a backward."
+        f"or .detach(). If not, {remedy}."
     )

@@ -96,6 +96,7 @@ def _extreme(name: str, pick: Callable[[Number, Number], Number]) -> Operation:
     return replace(_call(name, PromotionRule.KEEP, 2), on_host=on_host, must_fit=True)
 
 
+ADD = _wrapping("+", PromotionRule.KEEP, Precedence.SUM, operator.add)
 POWER = replace(_arithmetic("**", "pow({0}, {1})", "whole_power({0}, {1})", _power), must_fit=True)
 WHERE = Operation(
     "where",
@@ -107,7 +108,7 @@ WHERE = Operation(
 )
 
 OPERATORS: dict[type[ast.AST], Operation] = {
-    ast.Add: _wrapping("+", PromotionRule.KEEP, Precedence.SUM, operator.add),
+    ast.Add: ADD,
     ast.Sub: _wrapping("-", PromotionRule.COUNT, Precedence.SUM, operator.sub),
     ast.Mult: _wrapping("*", PromotionRule.KEEP, Precedence.PRODUCT, operator.mul),
     ast.Div: replace(_infix("/", PromotionRule.REAL, operator.truediv), binding=Precedence.PRODUCT),

@@ -2,24 +2,39 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any
 
 import torch
+from torch import Tensor
+from torch.compiler import is_compiling
 
 from workbench.core.errors import UsageError
+from workbench.core.torch_private import likeness_test
 from workbench.core.wording import count, describe
 from workbench.ops.folding import FoldPlan
-from workbench.ops.operands import Form, form_key, note_lost_gradient, remember, require_usable
+from workbench.ops.operands import (
+    ALIGNMENT,
+    Form,
+    form_key,
+    note_lost_gradient,
+    remember,
+    require_usable,
+)
+from workbench.ops.shortcut import Shortcut
 from workbench.ops.sources import THREADS
-from workbench.ops.traits import Trait, built_in_trait, custom_trait
+from workbench.ops.traits import BUILT_IN, Trait, built_in_trait, custom_trait
 from workbench.runtime.kernel import Listing
 
 _EXAMPLE = Form(torch.float32, (1024,), (1,), torch.device("cpu"), 0)
 # Equal traits share these, so a Reduction that is made again and again is planned only once.
 _plans: dict[Any, FoldPlan] = {}
 _latest: dict[Trait, FoldPlan] = {}
+# The quick way to a plan on a GPU, by the options and the shape. Each entry has a test for the rest
+# of a tensor's form, which is one call where a whole key is seven, and the misalignment.
+_recent: dict[Any, tuple[tuple[Callable[..., bool], int, Shortcut, FoldPlan], ...]] = {}
+_MOST_ALIKE = 8
 
 
 class DimensionError(UsageError, IndexError, RuntimeError):
@@ -70,7 +85,7 @@ class Reduction:
 
 
 def reduce(
-    x: torch.Tensor,
+    x: Tensor,
     reduction: str | Reduction,
     dim: int | Sequence[int] | None = None,
     *,
@@ -86,22 +101,50 @@ def reduce(
     depends on the shape alone, so a sum has the same bits on every device. `width` is how many
     threads of a block share a result. `correction` is as for `torch.var`.
     """
-    if torch.compiler.is_compiling():  # It would try to trace the planning and the launch.
+    if is_compiling():  # It would try to trace the planning and the launch.
         named = {"keepdim": keepdim, "order": order, "width": width, "correction": correction}
         return torch.compiler.disable(reduce)(x, reduction, dim, **named)
-    trait = reduction._trait if isinstance(reduction, Reduction) else built_in_trait(reduction)
-    options = (dim, keepdim, order, width, correction)
-    # By their text, because lists cannot be keys, and 1.0 or True would find the plan for 1.
-    spelled = repr(options)
-    key = (trait, isinstance(x, torch.Tensor) and form_key(x), spelled, torch.get_default_dtype())
+    trait = BUILT_IN.get(reduction) if type(reduction) is str else None
+    if trait is None:
+        trait = reduction._trait if isinstance(reduction, Reduction) else built_in_trait(reduction)
+    # Others go by their text, because lists cannot be keys, and 1.0 or True would pass for 1.
+    options: Any
+    if type(keepdim) is bool and type(order) is str and width is correction is None:
+        options = (trait, dim if dim is None or type(dim) is int else repr(dim), keepdim, order)
+    else:
+        options = (trait, repr((dim, keepdim, order, width, correction)))
+    try:
+        alike = _recent.get((options, x.shape), ()) if x.is_cuda else ()
+    except (AttributeError, RuntimeError, TypeError):  # It is refused below.
+        alike = ()
+    result = None
+    for is_like, misalignment, shortcut, plan in alike:  # noqa: B007 (the plan is used below)
+        if is_like(x) and (address := x.data_ptr()) and address % ALIGNMENT == misalignment:
+            result = shortcut(address)
+            break
+    else:
+        plan = _plan_for(x, trait, options, (dim, keepdim, order, width, correction))
+    if _latest.get(trait) is not plan:
+        remember(_latest, trait, plan)
+    if x.requires_grad and torch.is_grad_enabled():
+        note_lost_gradient(
+            "wb.reduce", "call it inside a torch.autograd.Function that has a backward"
+        )
+    return plan.run(x) if result is None else result
+
+
+def _plan_for(x: Tensor, trait: Trait, options: Any, arguments: tuple[Any, ...]) -> FoldPlan:
+    key = (options, isinstance(x, Tensor) and form_key(x), torch.get_default_dtype())
     plan = _plans.get(key)
     if plan is None:
-        plan = _plan(trait, require_usable("wb.reduce: x", x), *options)
+        plan = _plan(trait, require_usable("wb.reduce: x", x), *arguments)
         remember(_plans, key, plan)
-    remember(_latest, trait, plan)
-    if x.requires_grad and torch.is_grad_enabled():
-        note_lost_gradient("wb.reduce")
-    return plan.run(x)
+    # `_recent` does not know the default dtype, which only a converted integer depends on.
+    if x.is_cuda and x.numel() and (x.is_floating_point() or trait.integers != "converted"):
+        entry = (likeness_test([x]), x.data_ptr() % ALIGNMENT, plan.shortcut(), plan)
+        others = _recent.get((options, x.shape), ())
+        remember(_recent, (options, x.shape), (entry, *others[: _MOST_ALIKE - 1]))
+    return plan
 
 
 def _plan(

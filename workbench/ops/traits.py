@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 import torch
@@ -16,9 +17,12 @@ from workbench.ops.sources import render, working_type
 Integers = Literal["widened", "kept", "converted", "refused"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Trait:
-    """`code` defines `State` and the four functions, in terms of `T` and `Index`."""
+    """`code` defines `State` and the four functions, in terms of `T` and `Index`.
+
+    It is part of every call's key, so it is hashed by identity, and equal ones are made only once.
+    """
 
     name: str
     code: str
@@ -41,6 +45,9 @@ class Trait:
             dtype = others.get(self.integers, dtype)
         accumulator = "int" if dtype is torch.bool else working_type(dtype)
         return accumulator, self.result_dtype or dtype
+
+
+_made_once = lru_cache(maxsize=256)(Trait)
 
 
 def _built_in(name: str, file: str = "", settings: Any = None, **facts: Any) -> Trait:
@@ -109,7 +116,7 @@ def custom_trait(
         finish=[_body("finish", text, "sqrt(a)") for text in finishes],
     )
     _refuse_mistakes(state, identity, leaf, finishes)
-    return Trait(
+    return _made_once(
         name="your reduction",
         code=code.strip(),
         outputs=len(finishes),

@@ -186,7 +186,14 @@ def _checked(ctype: CType, k: int, convention: CallingConvention) -> _Argument |
 
 def trusting_launcher(function: GpuFunction) -> Launcher:
     """Checks nothing. A pointer is anything with a `data_ptr()`, and a struct is its bytes."""
+    import torch
 
+    # Asking the driver, through its bindings, takes longer.
+    names = {"is_capturing": lambda _: torch.cuda.is_current_stream_capturing()}
+    return _generated(function, _trusted_arguments(function), [], names)
+
+
+def _trusted_arguments(function: GpuFunction) -> list[_Argument]:
     def argument(k: int, ctype: CType) -> _Argument:
         if isinstance(ctype, Pointer):
             return _Argument("Q", f"a{k}.data_ptr()")
@@ -194,8 +201,23 @@ def trusting_launcher(function: GpuFunction) -> Launcher:
             _CODES[ctype.dtype] if isinstance(ctype, Scalar) else f"{ctype.size}s", f"a{k}"
         )
 
-    parameters = enumerate(function.signature.parameters)
-    return _generated(function, [argument(k, found.type) for k, found in parameters], [], {})
+    return [argument(k, found.type) for k, found in enumerate(function.signature.parameters)]
+
+
+# A launch that lacks only its first pointers. Pop the function from the list, call it with their
+# addresses, launch, and put it back. The launch gives 0 if it succeeds.
+Prepacked = tuple[list[Callable[..., None]], Callable[[], int]]
+
+
+def prepacked(function: GpuFunction, shape: bytes, stream: int, last: Sequence[Any]) -> Prepacked:
+    """`last` are as for a trusting launcher. The caller keeps them and the function alive."""
+    formats = [argument.format for argument in _trusted_arguments(function)]
+    parts, missing = _launch_buffer(function, formats), len(formats) - len(last)
+    values = (value.data_ptr() if hasattr(value, "data_ptr") else value for value in last)
+    [buffer] = parts["free_buffer"]
+    parts["pack_into"](buffer, 0, shape, stream, *[0] * missing, *values)
+    fill = partial(struct.Struct(f"<{missing}Q").pack_into, buffer, struct.calcsize(_LAUNCH_CONFIG))
+    return [fill], parts["launch_kernel"]
 
 
 def _generated(

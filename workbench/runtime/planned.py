@@ -18,7 +18,13 @@ from workbench.core.target import SIMULATED, Device, Target
 from workbench.runtime.arguments import bind
 from workbench.runtime.dispatch import dispatch
 from workbench.runtime.entry import Entry
-from workbench.runtime.fastpath import Launcher, packed_shape, trusting_launcher
+from workbench.runtime.fastpath import (
+    Launcher,
+    Prepacked,
+    packed_shape,
+    prepacked,
+    trusting_launcher,
+)
 from workbench.runtime.launch_options import Mode
 from workbench.runtime.overrides import OVERRIDES
 from workbench.runtime.packing import pack
@@ -35,8 +41,7 @@ class ArgumentTable(NamedTuple):
 
 
 class _Null:
-    def data_ptr(self) -> int:
-        return 0
+    data_ptr = int  # Called, it gives 0, and sooner than a method would.
 
 
 NULL = _Null()
@@ -47,17 +52,26 @@ def _target_of(device: torch.device) -> Target:
     return target_for(Device("cuda", device.index or 0)) if device.type == "cuda" else SIMULATED
 
 
+def launches_raw() -> bool:
+    """False under `check` and `inspect`, which guard or simulate every launch."""
+    forced = OVERRIDES.get().forced
+    return forced is None or forced is Mode.RAW
+
+
 def is_being_captured(device: torch.device) -> bool:
     """Whether work on this device is now recorded into a CUDA graph instead of run."""
     return device.type == "cuda" and driver.is_capturing(driver.current_stream(device.index))
 
 
-def resident_blocks(entry: Entry, threads: int, device: torch.device) -> int:
+def resident_blocks(
+    entry: Entry, threads: int, device: torch.device, most_per_sm: int | None = None
+) -> int:
     """How many blocks of a kernel the device runs at one time."""
     target = _target_of(device)
     resources = entry.resources(target)
     each = occupancy(target.card, threads, resources.registers, resources.shared_bytes)
-    return target.card.multiprocessors * max(1, each.blocks_per_sm)
+    per_sm = min(each.blocks_per_sm, most_per_sm or each.blocks_per_sm)
+    return target.card.multiprocessors * max(1, per_sm)
 
 
 def memory_of(tensor: torch.Tensor) -> torch.Tensor:
@@ -98,6 +112,9 @@ class PlannedLaunch:
     def __call__(self, *values: Any) -> None:
         forced = OVERRIDES.get().forced
         if self._is_on_gpu and (forced is None or forced is Mode.RAW):
+            launcher = self._launcher
+            if launcher and launcher(self._packed_shape, 0, 0, values + self._packed_constants):
+                return
             if (
                 self._launcher is None
                 and (own := self._entry.loaded(self._target)).is_self_contained
@@ -105,14 +122,22 @@ class PlannedLaunch:
                 self._launcher = trusting_launcher(own.function)
             if launcher := self._launcher:
                 arguments = (self._packed_shape, 0, 0, values + self._packed_constants)
-                if launcher(*arguments):
-                    return
                 # Another GPU may be the current one, or this thread may have no context yet.
                 with torch.cuda.device(self._device), driver.activated(self._device.index):
                     if launcher(*arguments):
                         return
         bound = bind(self._entry.signature, self._ordinary(values))
         dispatch(self._entry, self._shape, bound, raw=True, is_trusted=True)
+
+    def prepacked(self, stream: int, *values: Any) -> Prepacked | None:
+        """For a caller that `launches_raw`, outside any capture. `values` precede the constants.
+
+        None unless a call has taken the fast path.
+        """
+        if self._launcher is None:
+            return None
+        function = self._entry.loaded(self._target).function
+        return prepacked(function, self._packed_shape, stream, values + self._packed_constants)
 
     def _ordinary(self, values: tuple[Any, ...]) -> tuple[Any, ...]:
         """The arguments as a learner would pass them."""

@@ -116,4 +116,5 @@ def replace(patch, device):
         replacements[made.__name__] = made
     for name, replacement in replacements.items():
         patch.setattr(torch.cuda, name, replacement)
+    patch.setattr(torch_private, "empty_on_current_gpu", torch_private._public_empty)
     patch.setattr(torch_private, "current_stream_handle", lambda index: device.thread.stream)

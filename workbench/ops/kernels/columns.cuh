@@ -1,13 +1,20 @@
-// Folds the states of the threads that share threadIdx.x, in the same pairs as a butterfly. They
-// are in different warps, so it goes through shared memory. threadIdx.y == 0 gets the result.
+// Folds the states of the threads that share threadIdx.x, in the same pairs as a butterfly: by
+// shuffles within a warp, and then through shared memory. threadIdx.y == 0 gets the result.
 __device__ State fold_column(State state) {
+    for (int bit = blockDim.x; bit < 32; bit *= 2) state = combine(state, shuffle_xor(state, bit));
+    int apart = max(blockDim.x, 32), own = threadIdx.y * blockDim.x + threadIdx.x;
+    if (apart == THREADS) return state;
+
     __shared__ State states[THREADS];
-    int own = threadIdx.y * blockDim.x + threadIdx.x;
-    for (int gap = 1; gap < blockDim.y; gap *= 2) {
-        int place = threadIdx.y & (2 * gap - 1);
-        if (place == gap) states[own] = state;
-        __syncthreads();
-        if (place == 0) state = combine(state, states[own + gap * blockDim.x]);
+    states[own] = state;
+    __syncthreads();
+    if (threadIdx.y == 0) {
+        State of_warp[THREADS / 32];
+        #pragma unroll
+        for (int k = 0; k < THREADS / 32; k++) {
+            of_warp[k] = k * apart < THREADS ? states[own + k * apart] : identity();
+        }
+        state = fold_tree(of_warp);
     }
     __syncthreads();  // The next call writes to `states` again.
     return state;
@@ -17,9 +24,9 @@ __device__ State fold_column(State state) {
 // sector with its next load. So neighbouring threads take neighbouring packs of results, and the
 // blockDim.y threads of one threadIdx.x take turns at the rows.
 __global__ void __launch_bounds__(THREADS) reduce_columns(
-    const Element* __restrict__ x, State* partial, {{ output_parameters }}, Layout layout) {
-    Index groups = gridDim.x / layout.splits, split = blockIdx.x / groups;
-    Index first_result = (blockIdx.x % groups * blockDim.x + threadIdx.x) * PACK;
+    const Element* __restrict__ x, {{ output_parameters }}, State* partial, {{ "unsigned* tickets, " if not is_fixed }}Layout layout) {
+    Index groups = gridDim.x / layout.splits, group = blockIdx.x % groups, split = blockIdx.x / groups;
+    Index first_result = (group * blockDim.x + threadIdx.x) * PACK;
     State states[PACK];
     #pragma unroll
     for (State& state : states) state = identity();
@@ -54,11 +61,37 @@ __global__ void __launch_bounds__(THREADS) reduce_columns(
 
     #pragma unroll
     for (State& state : states) state = fold_column(state);
-    if (threadIdx.y != 0 || first_result >= layout.results) return;
-    #pragma unroll
-    for (int k = 0; k < PACK; k++) {
-        Index result = first_result + k;
-        if (layout.splits > 1) partial[result * layout.splits + split] = states[k];
-        else write(states[k], result, layout.length, {{ outputs | join(", ") }});
+    bool holds_results = threadIdx.y == 0 && first_result < layout.results;
+    if (layout.splits > 1) {
+{% if is_fixed %}
+        #pragma unroll
+        for (int k = 0; k < PACK; k++) {
+            if (holds_results) partial[(first_result + k) * layout.splits + split] = states[k];
+        }
+        return;
+{% else %}
+        // Neighbouring threads store neighbouring states, and read them back so.
+        auto stored = [&](Index split, int k) -> State& {
+            return partial[(split * PACK + k) * (layout.results / PACK) + first_result / PACK];
+        };
+        #pragma unroll
+        for (int k = 0; k < PACK; k++) {
+            if (holds_results) stored(split, k) = states[k];
+            states[k] = identity();
+        }
+        if (!is_last_block(tickets + group, layout.splits)) return;
+        if (first_result < layout.results) {
+            #pragma unroll 4
+            for (Index other = threadIdx.y; other < layout.splits; other += blockDim.y) {
+                #pragma unroll
+                for (int k = 0; k < PACK; k++) states[k] = combine(states[k], stored(other, k));
+            }
+        }
+        #pragma unroll
+        for (State& state : states) state = fold_column(state);
+{% endif %}
     }
+    if (!holds_results) return;
+    #pragma unroll
+    for (int k = 0; k < PACK; k++) write(states[k], first_result + k, layout, {{ outputs | join(", ") }});
 }

@@ -2,7 +2,9 @@
 struct Layout {
     Dims<KEPT_DIMS> kept_sizes, kept_strides;
     Dims<FOLDED_DIMS> folded_sizes, folded_strides;
+    Dims<OUT_DIMS> out_sizes, out_strides;
     Index results, length, splits;
+    Index misalignment;  // The elements between the start of a pack and that of the input.
 
     __device__ Index start_of(Index result) const {
         return offset(unravel(result, kept_sizes), kept_strides);
@@ -56,14 +58,29 @@ __device__ State fold_lanes(State state) {
     return butterfly(lane < warps ? of_row[lane] : identity(), warps);
 }
 
+{% if is_fixed or not by_columns %}
+// Folds the states that the blocks have stored for a result, as `fold_lanes` does its threads'.
+__device__ State fold_splits(const State* partial, Index result, const Layout& layout) {
+    State state = identity();
+    if (result < layout.results) {
+        #pragma unroll 4
+        for (Index split = threadIdx.x; split < layout.splits; split += blockDim.x) {
+            state = combine(state, partial[result * layout.splits + split]);
+        }
+    }
+    return fold_lanes(state);
+}
+
+{% endif %}
 // `finish` may give several values, and each goes to a tensor of its own.
-__device__ void write(State state, Index result, Index length{% for name in outputs %}, Result* {{ name }}{% endfor %}) {
+__device__ void write(State state, Index result, const Layout& layout{% for name in outputs %}, Result* {{ name }}{% endfor %}) {
+    Index place = offset(unravel(result, layout.out_sizes), layout.out_strides);
 {% if outputs | length == 1 %}
-    out[result] = Result(finish(state, length));
+    out[place] = Result(finish(state, layout.length));
 {% else %}
-    auto [{% for name in outputs %}value{{ loop.index0 }}{{ ", " if not loop.last }}{% endfor %}] = finish(state, length);
+    auto [{% for name in outputs %}value{{ loop.index0 }}{{ ", " if not loop.last }}{% endfor %}] = finish(state, layout.length);
 {% for name in outputs %}
-    {{ name }}[result] = Result(value{{ loop.index0 }});
+    {{ name }}[place] = Result(value{{ loop.index0 }});
 {% endfor %}
 {% endif %}
 }

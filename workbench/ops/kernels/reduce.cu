@@ -2,7 +2,7 @@ using Element = {{ element }};
 using T = {{ accumulator }};  // What the arithmetic is done in.
 using Result = {{ result }};
 using Index = {{ index }};
-constexpr int KEPT_DIMS = {{ kept_dims }}, FOLDED_DIMS = {{ folded_dims }};
+constexpr int KEPT_DIMS = {{ kept_dims }}, FOLDED_DIMS = {{ folded_dims }}, OUT_DIMS = {{ out_dims }};
 constexpr int THREADS = {{ threads }};
 constexpr int PACK = {{ pack }}, UNROLL = {{ unroll }};  // A thread takes UNROLL packs at a time.
 constexpr bool WIDE = {{ is_wide | lower }};  // Whether a pack can be loaded in one piece.
@@ -25,6 +25,12 @@ constexpr double CORRECTION = {{ correction }};
 
 {% include "folds.cuh" %}
 
+{% if not is_fixed %}
+{% include "tickets.cuh" %}
+
+{% endif %}
 {% include "columns.cuh" if by_columns else "rows.cuh" %}
+{% if is_fixed %}
 
 {% include "merge.cuh" %}
+{% endif %}

@@ -1,16 +1,27 @@
 // For elements that lie along memory. The blockDim.x threads of one threadIdx.y share a result,
 // and read neighbouring packs of its row.
 __global__ void __launch_bounds__(THREADS) reduce_rows(
-    const Element* __restrict__ x, State* partial, {{ output_parameters }}, Layout layout) {
-    Index split = blockIdx.x % layout.splits;
-    Index result = blockIdx.x / layout.splits * blockDim.y + threadIdx.y;
+    const Element* __restrict__ x, {{ output_parameters }}, State* partial, {{ "unsigned* tickets, " if not is_fixed }}Layout layout) {
+    Index group = blockIdx.x / layout.splits, split = blockIdx.x % layout.splits;
+    Index result = group * blockDim.y + threadIdx.y;
     State state = identity();
 
     // A thread past the last result must not return: the shuffles and the barrier need it.
     if (result < layout.results) {
-        const Element* row = x + layout.start_of(result);
+        Index start = layout.start_of(result);
+        const Element* row = x + start;
         Index sweep = blockDim.x * PACK;  // What the threads cover with one pack each.
         Index first = split * UNROLL * sweep + threadIdx.x * PACK;
+{% if has_heads %}
+
+        // A row may start inside a pack. The elements before its first whole one go singly.
+        Index head = min(-(start + layout.misalignment) % PACK, layout.length);
+        #pragma unroll 1
+        for (Index i = split * blockDim.x + threadIdx.x; i < head; i += layout.splits * blockDim.x) {
+            state = combine(state, leaf(T(row[i]), i));
+        }
+        first += head;
+{% endif %}
 
         #pragma unroll 1
         for (; first + (UNROLL - 1) * sweep + PACK <= layout.length;
@@ -31,11 +42,21 @@ __global__ void __launch_bounds__(THREADS) reduce_rows(
         }
 
         // Where the row ends part of the way through a turn: whole packs first, then elements.
-        #pragma unroll 1
-        for (; WIDE && first + PACK <= layout.length; first += sweep) {
-            auto pack = load<PACK>(row + layout.element(first));
+        // The packs are all asked for before any is used, so that the thread waits only once.
+        if (WIDE && first + PACK <= layout.length) {
+            Pack<Element, PACK> packs[UNROLL - 1] = {};
             #pragma unroll
-            for (int k = 0; k < PACK; k++) state = combine(state, leaf(T(pack.at[k]), first + k));
+            for (int u = 0; u < UNROLL - 1; u++) {
+                Index i = first + u * sweep;
+                if (i + PACK <= layout.length) packs[u] = load<PACK>(row + layout.element(i));
+            }
+            #pragma unroll
+            for (int u = 0; u < UNROLL - 1; u++) {
+                if (first + PACK > layout.length) break;
+                #pragma unroll
+                for (int k = 0; k < PACK; k++) state = combine(state, leaf(T(packs[u].at[k]), first + k));
+                first += sweep;
+            }
         }
         #pragma unroll 1
         for (; first < layout.length; first += sweep) {
@@ -48,7 +69,15 @@ __global__ void __launch_bounds__(THREADS) reduce_rows(
     }
 
     state = fold_lanes(state);
-    if (threadIdx.x != 0 || result >= layout.results) return;
-    if (layout.splits > 1) partial[result * layout.splits + split] = state;
-    else write(state, result, layout.length, {{ outputs | join(", ") }});
+    bool holds_result = threadIdx.x == 0 && result < layout.results;
+    if (layout.splits > 1) {
+        if (holds_result) partial[result * layout.splits + split] = state;
+{% if is_fixed %}
+        return;
+{% else %}
+        if (!is_last_block(tickets + group, layout.splits)) return;
+        state = fold_splits(partial, result, layout);
+{% endif %}
+    }
+    if (holds_result) write(state, result, layout, {{ outputs | join(", ") }});
 }
