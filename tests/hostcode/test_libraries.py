@@ -181,7 +181,7 @@ def test_events_time_a_call(run, device):
         cudaEventRecord(b); cudaEventSynchronize(b); cudaEventElapsedTime(&one, a, b); printf("%g", one);"""
     ran = run(with_blas(body), device)
     assert float(ran.out) > 0.001
-    assert ("--nvcc" if device == "cuda" else "not GPU times") in ran.notes
+    assert ("--nvcc" if device == "cuda" else "an ideal kernel") in ran.notes
 
 
 RANDOM_BUGS = {

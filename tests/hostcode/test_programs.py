@@ -229,7 +229,7 @@ def test_what_a_last_kernel_prints_is_shown_with_a_note(run, device):
 
 
 def test_times_from_the_simulator_are_marked(run):
-    assert "They are not GPU times" in run(printed_by("streams")[0]).notes
+    assert "an ESTIMATE for a T4" in run(printed_by("streams")[0]).notes
     clocked = in_main(
         "clock(); int* x; cudaMalloc(&x, 8); set<<<1, 2>>>(x); cudaDeviceSynchronize();", SET
     )

@@ -162,16 +162,59 @@ def test_a_clock_that_is_stopped_before_the_wait_gets_a_note(run, clock, wait):
     assert ("the clock is read on line 14 before" in ran.notes) == (not wait)
 
 
-def test_the_timeline_shows_what_can_overlap(run):
+def parts(figure, gid):
+    return figure.findobj(lambda artist: artist.get_gid() == gid)
+
+
+def test_the_timeline_has_the_models_times_and_changes_no_result(run, device):
+    charts, text = [], changed(OVERLAP, "CHUNK = 2048", "CHUNK = 1 << 16")
+    ran = run(text, device, on_chart=charts.append)
+    assert (ran.error, ran.out) == (None, "2 6 10 1179642\n")
+    (chart,) = charts
+    ups, scales, downs, (total,) = (
+        [bar for bar in chart.bars if bar.line == line] for line in (24, 25, 27, 30)
+    )
+    rates = chart.card.rates
+    copying = rates.next_launch_seconds + (4 << 16) / rates.pinned_bytes_per_second
+    assert ups[2].end - ups[2].start == pytest.approx(copying)
+    assert all(a.end <= b.start for a, b in zip(ups + scales, scales + downs, strict=True))
+    assert ups[1].end == ups[2].start < downs[1].end
+    assert total.after == [scales[2]]
+    figure = plot_streams(chart)
+    assert re.search(
+        f"ESTIMATE for an? {chart.card.name}.*11 operations in .* at once",
+        figure.get_suptitle(),
+        re.DOTALL,
+    )
+    assert not parts(figure, "clash")
+
+
+def test_the_timeline_stretches_brief_work_only_where_it_must(run):
     charts = []
-    run(OVERLAP, on_chart=charts.append)
-    steps = {}
-    for bar in charts[0].bars:
-        steps.setdefault(bar.line, []).append(bar.step)
-    assert steps == {16: [0], 24: [1, 2, 3], 25: [2, 3, 4], 27: [3, 4, 5], 30: [5]}
-    figure = plot_streams(charts[0])
-    assert "Up to 3 can run at once: 11 operations in 6 steps." in figure.get_suptitle()
-    assert not figure.findobj(lambda artist: artist.get_gid() == "clash")
+    for nbytes in ("1 << 12", "1 << 26"):
+        above = f"void *far, *near; cudaMalloc(&far, {nbytes}); cudaMallocHost(&near, {nbytes});"
+        lines = "set<<<1, 32>>>(x);", f"cudaMemcpy(far, near, {nbytes}, {UP});"
+        run(program(above, *lines), on_chart=charts.append)
+    even, uneven = map(plot_streams, charts)
+    assert not parts(even, "stretched")
+    _, kernel, copy = charts[1].bars
+    assert copy.end - copy.start > 1000 * (kernel.end - kernel.start)
+    _, narrow, wide = (box.get_width() for box in parts(uneven, "bar"))
+    assert parts(uneven, "stretched")
+    assert 20 < narrow < wide / 5
+
+
+def test_the_timeline_gives_a_kernel_that_faults_no_time(run):
+    charts = []
+    assert run(program("set<<<1, 32>>>(x - 1);"), on_chart=charts.append).error
+    assert [bar.is_estimated for bar in charts[0].bars] == [True, False]
+    assert "has no estimate" in plot_streams(charts[0]).get_suptitle()
+
+
+def test_the_timeline_of_a_program_with_no_work(run):
+    charts = []
+    run("int main() { cudaDeviceSynchronize(); }", on_chart=charts.append)
+    assert "no work" in plot_streams(charts[0]).get_suptitle()
 
 
 def test_a_host_function_holds_up_only_its_own_stream_in_the_timeline(run):
@@ -181,7 +224,8 @@ def test_a_host_function_holds_up_only_its_own_stream_in_the_timeline(run):
         "set<<<1, 1, 0, b>>>(y);",
     )
     run(program(*lines), on_chart=charts.append)
-    assert [bar.step for bar in charts[0].bars] == [0, 1, 2, 1]
+    _, first, function, other = charts[0].bars
+    assert other.start < first.end == function.start
 
 
 def test_the_command_saves_the_timeline(tmp_path):
@@ -195,4 +239,4 @@ def test_the_timeline_of_a_wrong_program_outlines_both_uses(run):
     charts = []
     assert run(program(*UNORDERED["two streams"][0]), on_chart=charts.append).error
     assert [(a.line, b.line) for a, b in charts[0].clashes] == [(13, 14)]
-    assert len(plot_streams(charts[0]).findobj(lambda artist: artist.get_gid() == "clash")) == 2
+    assert len(parts(plot_streams(charts[0]), "clash")) == 2

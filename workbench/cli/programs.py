@@ -12,7 +12,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.wording import note
 
 if TYPE_CHECKING:
-    from workbench.hostcode.device.schedule import StreamChart
+    from workbench.hostcode.device.chart import StreamChart
     from workbench.hostcode.programs.running import HostProgram
 
 MoreWords = Annotated[

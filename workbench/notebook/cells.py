@@ -24,7 +24,7 @@ from workbench.runtime.cell_status import CellStatus, short_name
 from workbench.runtime.kernel import Kernel, family_of
 
 if TYPE_CHECKING:
-    from workbench.hostcode.device.schedule import StreamChart
+    from workbench.hostcode.device.chart import StreamChart
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from workbench.hostcode.calls.table import call
 from workbench.hostcode.causes.review import review_fill
 from workbench.hostcode.device import storage
 from workbench.hostcode.device.context import Context
+from workbench.hostcode.device.costs import traffic_cost
 from workbench.hostcode.device.problems import ApiError, Code
 from workbench.hostcode.device.submitting import submit, wait_for
 from workbench.hostcode.device.work import Touch, Touched, Work, WorkKind
@@ -56,6 +57,8 @@ def memset_2d(
                 words = np.full(nbytes // element_size, value).astype(f"<u{element_size}")
                 storage.write(part, words.view(np.uint8))
         context.timeline.seconds += time.perf_counter() - started
+        if context.timeline.schedule:
+            context.timeline.cost = traffic_cost(context.rated_card, width * height)
         context.memory.note_written(destination.allocation, nbytes)
         return destination.touched(Touch.WRITE, width, height, pitch)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from workbench.hostcode.calls.memcpy_operands import Operand, require_direction
 from workbench.hostcode.device.context import Context
+from workbench.hostcode.device.costs import NO_WORK, Cost, traffic_cost, transfer_cost
 from workbench.hostcode.device.memory import MemoryKind
 from workbench.hostcode.device.problems import Code
 from workbench.hostcode.device.submitting import submit, wait_for
@@ -32,10 +33,14 @@ def submit_copy(
     kind = _KINDS.get((_is_on_host(destination), _is_on_host(source)), WorkKind.OTHER)
     # A graph's launch finds them again, since they may have been freed by then.
     fresh = [found]
-    work = Work(
-        kind, context.function, context.frames, lambda: copy(*fresh.pop() if fresh else operands())
-    )
-    ran_in = submit(context, stream, work)
+
+    def perform() -> Touched:
+        touched = copy(*(ends := fresh.pop() if fresh else operands()))
+        if timeline.schedule and touched:
+            timeline.cost = _cost(context, ends, touched[0].nbytes)
+        return touched
+
+    ran_in = submit(context, stream, Work(kind, context.function, context.frames, perform))
     fresh.clear()
     if not is_async:  # Within the device's own memory, even cudaMemcpy does not wait.
         return wait_for(context, None if destination.side == source.side == "Device" else ran_in)
@@ -43,6 +48,14 @@ def submit_copy(
     if any(is_pageable) and ran_in and stream not in DEFAULT_STREAMS:
         _note_pageable(context)
     return wait_for(context, ran_in if is_pageable[0] else None)
+
+
+def _cost(context: Context, ends: tuple[Operand, Operand], nbytes: int) -> Cost:
+    on_host = [operand for operand in ends if _is_on_host(operand)]
+    if len(on_host) == 1:
+        return transfer_cost(context.rated_card, nbytes, _is_pageable(context, on_host[0]))
+    # A copy within the host's memory is the host's own work.
+    return NO_WORK if on_host else traffic_cost(context.rated_card, 2 * nbytes)
 
 
 def _is_on_host(operand: Operand) -> bool:

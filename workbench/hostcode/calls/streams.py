@@ -1,5 +1,6 @@
 """Streams, events and waiting."""
 
+from workbench.hostcode.calls.event_times import seconds_between
 from workbench.hostcode.calls.table import call
 from workbench.hostcode.device.context import Context
 from workbench.hostcode.device.ordering import Stream, VectorClock, is_reached
@@ -118,7 +119,8 @@ def event_record(context: Context, event_handle: int, stream_handle: int) -> Non
         return
     event.capture, event.clock = None, timeline.ordering.end_of(stream)
     timeline.ordering.follow(stream, {})
-    event.recorded = Moment(timeline.seconds, timeline.copies)
+    mark = timeline.schedule.mark(event.clock) if timeline.schedule and event.is_timed else None
+    event.recorded = Moment(timeline.seconds, timeline.copies, mark)
     timeline.is_timing |= event.is_timed
 
 
@@ -154,14 +156,7 @@ def event_elapsed_time(context: Context, result: int, first: int, last: int) -> 
                 f"the {which} event is not ready: nothing has waited for the work before it",
                 "Call cudaEventSynchronize on it first.",
             )
-    if context.target.is_simulated:
-        context.problems.say_once(
-            "Note: event times here are how long the simulator took. They are not GPU times, and "
-            "say nothing about which kernel would be faster on one."
-        )
-    elif text := context.runner.clock_note(context, start.copies != end.copies):
-        context.problems.say_once(f"Note: {text}")
-    context.store(result, "f", 1e3 * (end.seconds - start.seconds))
+    context.store(result, "f", 1e3 * seconds_between(context, start, end))
 
 
 @call("clock_read", works_after_fault=True)

@@ -4,14 +4,17 @@ import struct
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from workbench.core.card_choice import rated_card
 from workbench.core.devices import DEFAULT_SHARED_LIMIT, LaunchShape
+from workbench.core.errors import CompileError
 from workbench.core.findings import Finding
-from workbench.core.target import Device, Target
+from workbench.core.target import Device, PublishedCard, Target
 from workbench.hostcode.building.texts import Texts
 from workbench.hostcode.device.binding import ArgumentBinding
 from workbench.hostcode.device.bindings import Bindings
 from workbench.hostcode.device.call_sites import CallSites
 from workbench.hostcode.device.channel import Frames, Host, LocalAnswers, as_bytes
+from workbench.hostcode.device.chart import MOST_CHARTED
 from workbench.hostcode.device.kernels import Kernels
 from workbench.hostcode.device.memory import DeviceMemory
 from workbench.hostcode.device.problems import ApiError, Code, FatalError, Lines, Problems
@@ -76,6 +79,14 @@ class Context:
         return self.compiled.target(self.device)
 
     @property
+    def rated_card(self) -> PublishedCard:
+        """The card that estimates are for."""
+        try:
+            return rated_card(self.compiled.target(self.device, simulates=True).card)
+        except CompileError:  # A chosen target may be unable to run what the GPU can.
+            return rated_card(self.target.card)
+
+    @property
     def has_errors(self) -> bool:
         """After an error, unwritten memory is only a consequence, and is not reported."""
         return bool(self.problems.errors) or any(f.severity == "error" for f in self.findings)
@@ -86,7 +97,8 @@ class Context:
         if self.last_error or timeline.fault:
             return LocalAnswers.NONE
         # The first waits must be seen, for their lines and even if no request follows them.
-        if timeline.printed or timeline.captures or not timeline.waits or timeline.schedule.is_open:
+        is_early = not timeline.waits or timeline.operations <= MOST_CHARTED
+        if timeline.printed or timeline.captures or is_early:
             return LocalAnswers.ERRORS
         return LocalAnswers.ERRORS_AND_WAITS
 

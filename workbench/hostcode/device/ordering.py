@@ -21,7 +21,9 @@ VectorClock = dict["Stream", int]
 class Stream:
     """One that `is_blocking` takes turns with the default stream. A graph's branch is one too.
 
-    Of the operations that were `submitted` to it, the host has waited for the first `finished`.
+    Of the operations that were `submitted` to it, the host has waited for the first `retired`. It
+    may know that the first `finished` are done, since a host function can tell it so.
+    Every graph that is launched into it uses the same `branches`, which keeps clocks short.
     """
 
     name: str
@@ -29,12 +31,19 @@ class Stream:
     is_in_graph: bool = False
     submitted: int = 0
     finished: int = 0
+    retired: int = 0
     clock: VectorClock = field(default_factory=dict)
+    branches: list["Stream"] = field(default_factory=list)
 
     def follow(self, clock: VectorClock) -> None:
         """Its later work comes after that point. Clocks are replaced, so events can keep them."""
         ticks = sorted((*self.clock.items(), *clock.items()), key=lambda entry: entry[1])
-        self.clock = {stream: tick for stream, tick in ticks if tick > stream.finished}
+        self.clock = {stream: tick for stream, tick in ticks if tick > stream.retired}
+
+    def branch(self, index: int) -> "Stream":
+        if index == len(self.branches):
+            self.branches.append(Stream(f"branch {index + 1} of a graph", is_in_graph=True))
+        return self.branches[index]
 
 
 class StreamOperation(NamedTuple):
@@ -115,10 +124,20 @@ class Ordering:
                     yield Clash(earlier, later, offset)
                     break
 
-    def wait(self, clock: VectorClock) -> None:
+    def note_finished(self, clock: VectorClock) -> None:
+        """For a host function. The work stays in the clocks, since the host itself has gone on."""
         for stream, tick in clock.items():
             stream.finished = max(stream.finished, tick)
-        self.busy = {stream: None for stream in self.busy if not is_reached(stream.clock)}
+
+    def wait(self, clock: VectorClock) -> None:
+        self.note_finished(clock)
+        for stream, tick in clock.items():
+            stream.retired = max(stream.retired, tick)
+        self.busy = {
+            stream: None
+            for stream in self.busy
+            if any(tick > other.retired for other, tick in stream.clock.items())
+        }
         if not self.busy:
             self._uses.clear()
 

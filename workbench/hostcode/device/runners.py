@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from workbench.analysis.timing.estimates import Estimate
 from workbench.core.defects import WildAccess
 from workbench.core.devices import LaunchShape
 from workbench.core.dialects import EXTENSION, PROGRAM
@@ -20,6 +21,7 @@ from workbench.frontends.cuda.compiled_unit import compile_entries
 from workbench.hostcode.device.binding import ArgumentBinding
 from workbench.hostcode.device.context import Context
 from workbench.hostcode.device.kernel_uses import KernelUses
+from workbench.hostcode.device.launch_costs import LaunchCost, LaunchCosts
 from workbench.hostcode.device.library_calls import as_bugs_of_the_call, without_library_idioms
 from workbench.hostcode.device.memory import MemoryKind
 from workbench.hostcode.device.problems import Code
@@ -96,7 +98,7 @@ class ProgramRunner:
     checks_streams = True
 
     def __init__(self) -> None:
-        self._uses = KernelUses()
+        self._uses, self._costs = KernelUses(), LaunchCosts()
         self._guarded = replace(OVERRIDES.get(), forced=Mode.GUARDED, recorder=None).launch_options(
             False, PROGRAM
         )
@@ -108,19 +110,55 @@ class ProgramRunner:
     def run(self, context: Context, shape: LaunchShape, binding: ArgumentBinding) -> Touched:
         _lend_textures(context, binding)
         touched = self._uses.find(context, shape, binding)
-        entry, started = binding.entry, time.perf_counter()
+        entry, timeline = binding.entry, context.timeline
         is_first = entry not in self._seen
         is_thorough = is_first and not is_library_kernel(entry.signature.symbol)
         self._seen.add(entry)
         entry.compiled.status.note_launch(entry.name)
+        priced = None
+        if timeline.is_charting or (timeline.is_timing and not context.device.is_gpu):
+            priced = self._costs.find(shape, binding, context.frames, timeline.uploads)
         with binding.staged():
-            if not context.device.is_gpu:
-                record = _launch(shape, binding, self._first if is_thorough else self._later)
-                context.timeline.seconds += time.perf_counter() - started
-            else:
+            if context.device.is_gpu:
+                if priced and priced.needs_estimate:
+                    priced.learn(self._estimate_beside_gpu(context, shape, binding))
                 record = self._on_gpu(context, shape, binding, is_first)
+            else:
+                record = self._simulated(shape, binding, is_thorough, priced)
+        timeline.cost = priced.cost if priced else None
         _deliver(context, record, binding)
         return touched
+
+    def _simulated(
+        self,
+        shape: LaunchShape,
+        binding: ArgumentBinding,
+        is_thorough: bool,
+        priced: LaunchCost | None,
+    ) -> LaunchRecord:
+        options = self._first if is_thorough else self._later
+        if not (priced and priced.needs_estimate):
+            return _launch(shape, binding, options)
+        # These options are new each time, so that no kept launch answers with its old estimate.
+        analyses = replace(options.analyses, estimates=True)
+        record = _launch(shape, binding, replace(options, analyses=analyses))
+        priced.learn(_sound_estimate(record))
+        return record
+
+    def _estimate_beside_gpu(
+        self, context: Context, shape: LaunchShape, binding: ArgumentBinding
+    ) -> Estimate | None:
+        """The launch is simulated as far as its estimate needs, and undone."""
+        undo, analyses = (
+            binding.checkpoint(context.target),
+            Analyses(estimates=True, may_be_cut=True),
+        )
+        try:
+            return _sound_estimate(_launch(shape, binding, replace(self._later, analyses=analyses)))
+        except (LaunchError, CompileError):
+            return None
+        finally:
+            undo()
 
     def _on_gpu(
         self, context: Context, shape: LaunchShape, binding: ArgumentBinding, is_first: bool
@@ -170,6 +208,12 @@ def _launch(shape: LaunchShape, binding: ArgumentBinding, options: LaunchOptions
         record = launch(binding.entry, shape, binding.arguments, options)
     is_librarys = is_library_kernel(binding.entry.signature.symbol)
     return without_library_idioms(record, binding) if is_librarys else record
+
+
+def _sound_estimate(record: LaunchRecord) -> Estimate | None:
+    """Threads that were stopped have not done their work."""
+    was_stopped = any(found.kind in (*_FAULT_CODES, "timeout") for found in record.findings)
+    return None if was_stopped else record.estimate
 
 
 def _preview(shape: LaunchShape, binding: ArgumentBinding, target: Target) -> LaunchRecord | None:

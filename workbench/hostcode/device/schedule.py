@@ -1,91 +1,126 @@
-"""The earliest schedule that a program's streams allow, for the picture of what can overlap.
+"""When each of a program's operations would run on a card, by the timing model.
 
-Every operation takes one step. A card has one engine for copies in each direction.
+No clock goes into it. The host's time passes only as it submits work and waits for it.
 """
 
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections import defaultdict
+from typing import NamedTuple
 
+from workbench.core.rates import Rates
 from workbench.hostcode.device.channel import Frames
-from workbench.hostcode.device.ordering import Clash, Stream, StreamOperation, VectorClock
-from workbench.hostcode.device.problems import Lines
-from workbench.hostcode.device.work import WorkKind
+from workbench.hostcode.device.chart import ChartRecorder
+from workbench.hostcode.device.costs import NO_WORK, Cost
+from workbench.hostcode.device.engines import Engines, Task
+from workbench.hostcode.device.ordering import Stream, StreamOperation, VectorClock
+from workbench.hostcode.device.work import Work, WorkKind
 
-_MOST_SCHEDULED = 64
-_ENGINES = (WorkKind.TO_DEVICE, WorkKind.TO_HOST)
-
-
-@dataclass(eq=False)
-class Bar:
-    """One operation. `after` are those of other streams that held it up."""
-
-    name: str
-    kind: WorkKind
-    stream: str
-    step: int
-    after: list["Bar"]
-    frames: Frames
-    line: int | None = None
+# Fills and copies within the card's memory compete with kernels. Each other kind has an engine.
+_ENGINES = {WorkKind.OTHER: WorkKind.KERNEL}
 
 
-@dataclass(frozen=True)
-class StreamChart:
-    """The first of `total` operations. `host_waits` has a line for each step that one ends at."""
+class Mark(NamedTuple):
+    """An event, which the host recorded at `seconds`, and which comes after those `tasks`.
 
-    bars: list[Bar]
-    clashes: list[tuple[Bar, Bar]]
-    host_waits: dict[int, int | None]
-    total: int
+    It also comes after so many `unestimated` launches, and was recorded after so many `operations`.
+    """
+
+    seconds: float
+    tasks: list[Task]
+    unestimated: int
+    operations: int
 
 
 class Schedule:
-    def __init__(self) -> None:
-        self.total = 0
-        self._bars: dict[tuple[Stream, int], Bar] = {}
-        self._waits: dict[int, Frames] = {}
-        self._clashes: list[tuple[Bar, Bar]] = []
-        self._graphs_callback: Bar | None = None
+    """`caveats` are those of all its costs. `last_unestimated` is the latest launch with none."""
 
-    @property
-    def is_open(self) -> bool:
-        return self.total <= _MOST_SCHEDULED
+    def __init__(self, rates: Rates, chart: ChartRecorder | None = None) -> None:
+        self._rates, self.chart = rates, chart
+        self._engines, self._host_seconds, self._operations = Engines(), 0.0, 0
+        # What the host has not waited for: each stream's tasks by tick, and its unestimated ticks.
+        self._tasks: dict[Stream, dict[int, Task]] = defaultdict(dict)
+        self._unestimated: dict[Stream, list[int]] = defaultdict(list)
+        self._unestimated_in_all = 0
+        self._is_back_to_back = False
+        self.caveats: dict[str, None] = {}
+        self.last_unestimated: Work | None = None
 
-    def add(self, operation: StreamOperation) -> None:
-        self.total += 1
-        if not self.is_open:
-            return
-        work, stream, tick = operation
-        own = self._bars_at({stream: tick - 1})
-        others = self._bars_at(stream.clock)
-        # A host function counts as a wait, which takes it out of the next launch's clocks.
-        if stream.is_in_graph and self._graphs_callback:
-            others.append(self._graphs_callback)
-        ready = max([0, *self._waits, *(bar.step + 1 for bar in own)])
-        step = max([ready, *(bar.step + 1 for bar in others)])
-        after = [bar for bar in others if bar.step + 1 == step > max(self._waits, default=0)]
-        taken = {bar.step for bar in self._bars.values() if bar.kind is work.kind}
-        while work.kind in _ENGINES and step in taken:
-            step += 1
-        after = [bar for bar in after if bar.stream != stream.name]
-        self._bars[stream, tick] = Bar(work.name, work.kind, stream.name, step, after, work.frames)
-        if stream.is_in_graph and work.kind is WorkKind.CALLBACK:
-            self._graphs_callback = self._bars[stream, tick]
+    def add(self, operation: StreamOperation, cost: Cost | None) -> None:
+        """With no cost it keeps its place in the order, and no time is given across it."""
+        (work, stream, tick), rates = operation, self._rates
+        seconds, share, holds_host, caveat = cost or NO_WORK
+        seconds += rates.next_launch_seconds if self._is_back_to_back else rates.launch_seconds
+        self._operations, self._is_back_to_back = self._operations + 1, True
+        engine = _ENGINES.get(work.kind, work.kind)
+        task = Task(self._operations, engine, self._host_seconds, seconds, share)
+        after = self._tasks_at({**stream.clock, stream: tick - 1})
+        self._engines.add(task, after)
+        self._tasks[stream][tick] = task
+        if cost is None:
+            self._unestimated[stream].append(tick)
+            self._unestimated_in_all += 1
+            self.last_unestimated = work
+        elif caveat:
+            self.caveats[caveat] = None
+        if self.chart:
+            self.chart.add(operation, task, after, is_estimated=cost is not None)
+        if not stream.is_in_graph:
+            self.add_call()
+            if holds_host:
+                self._hold_host([task], work.frames)
+
+    def add_call(self) -> None:
+        """The host submits one operation, or a whole graph."""
+        self._host_seconds += self._rates.next_launch_seconds
 
     def add_wait(self, clock: VectorClock, frames: Frames) -> None:
-        if self.is_open:
-            end = max((bar.step + 1 for bar in self._bars_at(clock)), default=0)
-            if end > max(self._waits, default=0):
-                self._waits[end] = frames
+        self._hold_host(self._tasks_at(clock), frames)
+        for stream, tick in clock.items():
+            tasks = self._tasks[stream]
+            for passed in range(next(iter(tasks), tick + 1), tick + 1):
+                del tasks[passed]
+            ticks = self._unestimated[stream]
+            del ticks[: bisect_right(ticks, tick)]
+            if not tasks:
+                del self._tasks[stream], self._unestimated[stream]
 
-    def add_clash(self, clash: Clash) -> None:
-        first, second = (self._bars.get(use.operation[1:]) for use in clash[:2])
-        if first and second:
-            self._clashes.append((first, second))
+    def skip_to_idle(self) -> None:
+        """In place of a wait for everything, when nothing can ask about the times so far."""
+        self._engines, self._is_back_to_back = Engines(), False
+        self._tasks.clear()
+        self._unestimated.clear()
 
-    def _bars_at(self, clock: VectorClock) -> list[Bar]:
-        return [self._bars[key] for key in clock.items() if key in self._bars]
+    def mark(self, clock: VectorClock) -> Mark:
+        self._is_back_to_back = False
+        later = sum(
+            len(ticks) - bisect_right(ticks, clock.get(stream, 0))
+            for stream, ticks in self._unestimated.items()
+        )
+        unestimated = self._unestimated_in_all - later
+        return Mark(self._host_seconds, self._tasks_at(clock), unestimated, self._operations)
 
-    def chart(self, lines: Lines) -> StreamChart:
-        for bar in self._bars.values():
-            bar.line = lines.diagnostic(bar.frames).line
-        waits = {step: lines.diagnostic(frames).line for step, frames in self._waits.items()}
-        return StreamChart([*self._bars.values()], self._clashes, waits, self.total)
+    def seconds_between(self, start: Mark, end: Mark) -> float | None:
+        """None if a launch with no estimate comes before only one of them."""
+        if start.unestimated != end.unestimated:
+            return None
+        first, last = (max([mark.seconds, self._end_of(mark.tasks)]) for mark in (start, end))
+        self._host_seconds = max(self._host_seconds, first, last)
+        return last - first
+
+    def finish(self) -> None:
+        """Plays out the work that the program never waited for."""
+        for tasks in self._tasks.values():
+            self._end_of([*tasks.values()])
+
+    def _tasks_at(self, clock: VectorClock) -> list[Task]:
+        tasks = self._tasks
+        return [tasks[own][tick] for own, tick in clock.items() if tick in tasks.get(own, ())]
+
+    def _end_of(self, tasks: list[Task]) -> float:
+        return max(map(self._engines.end_of, tasks), default=0.0)
+
+    def _hold_host(self, tasks: list[Task], frames: Frames) -> None:
+        if (end := self._end_of(tasks)) > self._host_seconds:
+            self._host_seconds, self._is_back_to_back = end, False
+            if self.chart:
+                self.chart.add_wait(end, frames)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.hostcode.device.context import Context
+from workbench.hostcode.device.costs import NO_WORK
 from workbench.hostcode.device.graphs import CudaGraph, StreamCapture
 from workbench.hostcode.device.hazards import report_clash
 from workbench.hostcode.device.ordering import PendingUse, Stream, VectorClock
@@ -26,13 +27,19 @@ def submit(context: Context, handle: int, work: Work) -> Stream | None:
 
 
 def _perform(context: Context, stream: Stream, work: Work) -> None:
-    timeline, touched = context.timeline, work.perform()
+    timeline, schedule = context.timeline, context.timeline.schedule
+    timeline.cost = None if work.kind is WorkKind.KERNEL else NO_WORK
+    touched = work.perform()
     operation = timeline.ordering.add(stream, work)
-    timeline.schedule.add(operation)
+    timeline.operations += 1
+    timeline.uploads += work.kind in (WorkKind.TO_DEVICE, WorkKind.OTHER)
+    if schedule:
+        schedule.add(operation, timeline.cost)
     if not (touched and context.runner.checks_streams):
         return
     for clash in timeline.ordering.note_uses(operation, touched):
-        timeline.schedule.add_clash(clash)
+        if schedule and schedule.chart:
+            schedule.chart.add_clash(clash)
         report_clash(context, clash)
     for one in touched:
         context.watches.add(PendingUse(operation, one))
@@ -85,8 +92,7 @@ def run_graph(context: Context, graph: CudaGraph, stream: Stream) -> Iterator[Wo
     for node in graph.in_order():
         before, content = graph.before[node], graph.nodes[node]
         if (branch := next((branches.pop(n) for n in before if n in branches), None)) is None:
-            made += 1
-            branch = Stream(f"branch {made} of a graph", is_in_graph=True)
+            branch, made = stream.branch(made), made + 1
         for clock in (start, *(ends[earlier] for earlier in before)):
             branch.follow(clock)
         if isinstance(content, CudaGraph):
@@ -100,3 +106,5 @@ def run_graph(context: Context, graph: CudaGraph, stream: Stream) -> Iterator[Wo
         branches[node], ends[node] = branch, branch.clock
     for branch in branches.values():
         ordering.follow(stream, branch.clock)
+    if context.timeline.schedule and not stream.is_in_graph:
+        context.timeline.schedule.add_call()

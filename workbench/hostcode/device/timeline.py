@@ -1,4 +1,4 @@
-"""The streams, events and graphs that exist, and the device's clock.
+"""The streams, events and graphs that exist, and what gives events their times.
 
 Work runs in submission order, which is one of the orders that streams allow. A kernel's printed
 text and its fault are held back until the next synchronisation, as in CUDA.
@@ -11,10 +11,11 @@ from itertools import count
 from typing import Generic, TypeVar
 
 from workbench.hostcode.device.channel import Frames
+from workbench.hostcode.device.costs import Cost
 from workbench.hostcode.device.graphs import CudaGraph, StreamCapture
 from workbench.hostcode.device.ordering import Ordering, Stream, VectorClock, is_reached
 from workbench.hostcode.device.problems import ApiError, Code
-from workbench.hostcode.device.schedule import Schedule
+from workbench.hostcode.device.schedule import Mark, Schedule
 from workbench.hostcode.device.work import Work
 
 # Null, cudaStreamLegacy and cudaStreamPerThread.
@@ -30,10 +31,11 @@ _Object = TypeVar("_Object")
 
 @dataclass(frozen=True)
 class Moment:
-    """`copies` counts those so far."""
+    """`seconds` are measured, and only a GPU's events give them. `copies` counts those so far."""
 
     seconds: float
     copies: int
+    mark: Mark | None
 
 
 @dataclass
@@ -57,9 +59,14 @@ class Handles(dict[int, _Object], Generic[_Object]):
 
 
 class Timeline:
+    """A program has a `schedule` if it has no GPU, or if its chart is wanted."""
+
     def __init__(self) -> None:
         self.handles = count(0x1000, 0x10)
-        self.ordering, self.schedule = Ordering(), Schedule()
+        self.ordering = Ordering()
+        self.schedule: Schedule | None = None
+        # Work that is being performed leaves its cost here, for the schedule.
+        self.cost: Cost | None = None
         self.streams = Handles[Stream]("stream", "cudaStreamCreate")
         self.events = Handles[Event]("event", "cudaEventCreate")
         invalid = Code.INVALID_VALUE
@@ -76,7 +83,9 @@ class Timeline:
         self.has_copied_pageable = False
         self.forget_handles()
         self.seconds = self._host_seconds = 0.0
-        self.waits = self.copies = 0
+        self.operations = self.waits = self.copies = 0
+        # Copies and fills, except those to the host.
+        self.uploads = 0
         self.is_timing = False
         # The state of work that has not been waited for.
         self.printed = ""
@@ -95,7 +104,12 @@ class Timeline:
     def pending(self) -> int:
         """The number of the latest operation, or 0 if the host has waited for all."""
         ticks = (stream.clock for stream in self.ordering.busy)
-        return 0 if all(map(is_reached, ticks)) else self.schedule.total
+        return 0 if all(map(is_reached, ticks)) else self.operations
+
+    @property
+    def is_charting(self) -> bool:
+        """Whether the next operation will be drawn."""
+        return bool(self.schedule and self.schedule.chart and self.schedule.chart.has_room)
 
     def capture_of(self, stream: Stream) -> StreamCapture | None:
         return next((found for found in self.captures if stream in found.ends), None)
@@ -113,13 +127,19 @@ class Timeline:
     def wait(self, frames: Frames | None, clock: VectorClock | None = None) -> Code:
         """The host waits for the work before that point, or else for all.
 
-        With no `frames`, it is a host function that does, and the wait is not drawn.
+        With no `frames`, it is a host function that does, which holds up only its own stream.
         """
         self.show_printed()
         clock = self.ordering.everything if clock is None else clock
-        if frames is not None:
-            self.schedule.add_wait(clock, frames)
-        self.ordering.wait(clock)
+        if frames is None:
+            self.ordering.note_finished(clock)
+        else:
+            self.ordering.wait(clock)
+            if schedule := self.schedule:
+                if self.is_timing or schedule.chart or self.ordering.busy:
+                    schedule.add_wait(clock, frames)
+                else:
+                    schedule.skip_to_idle()
         if not self.ordering.busy:
             self.polled.clear()
         self.waits, self.sticky_error = self.waits + 1, self.fault

@@ -42,6 +42,10 @@ class MemoryTouched(NamedTuple):
     spans: Spans
     touch: Touch
 
+    @property
+    def nbytes(self) -> int:
+        return int((self.spans.stops - self.spans.starts).sum())
+
 
 Touched = Sequence[MemoryTouched]
 

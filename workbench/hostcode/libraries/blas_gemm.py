@@ -123,6 +123,11 @@ def gemm(
         results = [work.write(one, is_read=kept != 0) for one in parts(work, output, stride_c)]
         result = _joined(results)
         if factors:
+            flops = 2 * m * n * k * count
+            if is_tf32 and element is FLOAT:  # Tensor cores take twice as long as with halves.
+                work.count_flops(2 * flops, HALF.size)
+            else:
+                work.count_flops(flops, element.size)
             work.compute(
                 lambda: multiply_into(result, factors[0], factors[1], factor, kept, is_tf32)
             )

@@ -1,13 +1,16 @@
 """Runs a library's call as work in a stream, with the memory that it uses as torch tensors."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
+from workbench.analysis.timing.ideal import ideal_kernel
 from workbench.core.buffers import UNWRITTEN_WORD, is_tensor
 from workbench.hostcode.calls.memcpy_operands import Operand
 from workbench.hostcode.device.context import Context
+from workbench.hostcode.device.costs import kernel_cost
 from workbench.hostcode.device.ordering import Stream
 from workbench.hostcode.device.problems import ApiError, Code, FatalError
 from workbench.hostcode.device.runners import Stopwatch
@@ -25,6 +28,10 @@ _UNWRITTEN = {
     4: ("int32", UNWRITTEN_WORD),
     8: ("int64", UNWRITTEN_WORD << 32 | UNWRITTEN_WORD),
 }
+_IDEAL = (
+    "each call of cuBLAS or cuRAND counts as an ideal kernel, which only the card's bandwidth or "
+    "arithmetic limits. NVIDIA's own take longer."
+)
 _stopwatch = cache(Stopwatch)
 
 
@@ -40,6 +47,7 @@ class Computation:
         self._touched: list[MemoryTouched] = []
         self._inputs: list[StridedArray] = []
         self._outputs: list[tuple[StridedArray, Operand, Tensor | None]] = []
+        self._bytes_moved, self._flops, self._flop_bytes = 0, 0, 4
 
     def read(self, array: StridedArray) -> "Tensor":
         operand = find_on_device(self.context, array)
@@ -75,12 +83,17 @@ class Computation:
         tensor = _shaped(array, data)
         if is_read:
             self._check_written(array, operand, tensor)
+            self._bytes_moved += _bytes_of(array)
         self._note(array, operand, Touch.WRITE)
         self._outputs.append((array, operand, staged))
         return tensor
 
+    def count_flops(self, flops: int, element_bytes: int) -> None:
+        """For a call that its arithmetic may limit. Any other is estimated by its bytes alone."""
+        self._flops, self._flop_bytes = flops, element_bytes
+
     def compute(self, calculate: Callable[[], object]) -> None:
-        """Events count the time that this takes."""
+        """On a GPU, events count the time that this takes."""
         context, timeline = self.context, self.context.timeline
         if context.device.is_gpu and timeline.is_timing:
             context.problems.say_once(
@@ -105,6 +118,10 @@ class Computation:
                 self.context.memory.note_written(
                     operand.allocation, array.nbytes if is_dense else 0
                 )
+        if (context := self.context).timeline.schedule:
+            work = self._bytes_moved, self._flops, self._flop_bytes
+            cost = kernel_cost(ideal_kernel(context.function, context.rated_card, *work))
+            context.timeline.cost = cost._replace(caveat=_IDEAL)
         return self._touched
 
     def _in_place(self, array: StridedArray, operand: Operand) -> "Tensor | None":
@@ -120,6 +137,7 @@ class Computation:
         return torch.tensor(operand.read(0, array.nbytes), device=self.device)
 
     def _note(self, array: StridedArray, operand: Operand, touch: Touch) -> None:
+        self._bytes_moved += _bytes_of(array)
         if found := operand.allocation:
             spans = array.spans(array.address - found.address)
             self._touched.append(MemoryTouched(found, spans, touch))
@@ -158,6 +176,11 @@ def submit_computation(
         return computation.finish()
 
     return submit(context, stream, Work(WorkKind.KERNEL, context.function, context.frames, perform))
+
+
+def _bytes_of(array: StridedArray) -> int:
+    """Without its gaps, and with an element that it repeats only once."""
+    return min(array.nbytes, math.prod(array.shape) * array.element.size)
 
 
 def _shaped(array: StridedArray, data: "Tensor") -> "Tensor":

@@ -18,8 +18,8 @@ from workbench.core.errors import UsageError
 from workbench.hostcode.building.binaries import Binary
 from workbench.hostcode.building.process_clock import ProcessClock
 from workbench.hostcode.building.toolchain import end_group
+from workbench.hostcode.device.chart import StreamChart
 from workbench.hostcode.device.problems import FatalError
-from workbench.hostcode.device.schedule import StreamChart
 
 _DEFAULT_SECONDS = 20.0
 _MOST_SHOWN, _MOST_TO_A_FILE = 1 << 20, 64 << 20

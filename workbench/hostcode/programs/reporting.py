@@ -49,5 +49,8 @@ def _note_host_clocks(context: Context) -> None:
     if context.timeline.waits and _HOST_CLOCKS.search(context.texts.code):
         included = "the workbench's checks. Time kernels with events, or run with --nvcc."
         if context.target.is_simulated:
-            included = "the simulator, and are not GPU times."
+            included = (
+                "the simulator, and are not GPU times. For an estimate of those, put "
+                "cudaEventRecord before and after the work, and call cudaEventElapsedTime."
+            )
         note(f"times that the program took with a host clock include {included}")

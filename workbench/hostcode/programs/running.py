@@ -17,9 +17,11 @@ from workbench.hostcode.building.nvcc_discovery import find_matching_nvcc, missi
 from workbench.hostcode.building.options import BuildOptions
 from workbench.hostcode.building.sources import Sources
 from workbench.hostcode.building.texts import Texts
+from workbench.hostcode.device.chart import ChartRecorder
 from workbench.hostcode.device.context import Context
 from workbench.hostcode.device.problems import FatalError
 from workbench.hostcode.device.runners import ProgramRunner
+from workbench.hostcode.device.schedule import Schedule
 from workbench.hostcode.programs import crashes
 from workbench.hostcode.programs.builds import (
     PROGRAM_NAME,
@@ -126,6 +128,9 @@ def _run_checked(program: CheckedProgram, settings: ProgramSettings) -> None:
         runner = ProgramRunner()
     child = Child(program.binary, settings)
     context = Context(program.compiled, program.texts, child, runner, _device(settings))
+    chart = ChartRecorder() if settings.on_chart else None
+    if chart or not context.device.is_gpu:
+        context.timeline.schedule = Schedule(context.rated_card.rates, chart)
     server, has_ended = Server(context, child), False
     try:
         with child.process.running():
@@ -152,6 +157,7 @@ def _run_checked(program: CheckedProgram, settings: ProgramSettings) -> None:
         context.memory.drop_all()
     if has_ended and (error := _exit_error(child.process.popen.returncode)):
         context.problems.add((), error)
-    if settings.on_chart:
-        settings.on_chart(context.timeline.schedule.chart(context.lines))
+    if settings.on_chart and chart and context.timeline.schedule:
+        context.timeline.schedule.finish()
+        settings.on_chart(chart.drawn(context.rated_card, context.lines))
     report(context)
