@@ -35,6 +35,21 @@ empty_on_current_gpu: Callable[[Any, Any, torch.dtype], torch.Tensor] = getattr(
 )
 
 
+def likeness_test(tensors: list[torch.Tensor]) -> Callable[..., bool]:
+    """Tells in one call whether its arguments have these dtypes, shapes, strides and devices.
+
+    It keeps no tensor alive. It may give false negatives, but never false positives.
+    """
+    try:
+        guards: Any = torch._C._dynamo.guards.TensorGuards
+        test: Callable[..., bool] = guards(
+            *tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None
+        ).check
+    except (AttributeError, TypeError):
+        return lambda *_: False
+    return test
+
+
 def _native_symbol(name: str) -> int | None:
     """Its address in the libraries that torch has loaded."""
     try:
