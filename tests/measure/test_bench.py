@@ -232,16 +232,14 @@ def squared_out_of_sight(x, y):
 @pytest.mark.parametrize(
     "function",
     [
-        lambda x, _: squared_out_of_sight(x, torch.zeros_like(x)),
-        lambda x, _: squared_out_of_sight(x, torch.empty_like(x)) + 1,
-        lambda x, _: squared_out_of_sight(x, x).sum(),
-        lambda x, negate: negate(squared_out_of_sight(x, torch.empty_like(x))),
+        lambda x: squared_out_of_sight(x, torch.zeros_like(x)),
+        lambda x: squared_out_of_sight(x, torch.empty_like(x)) + 1,
+        lambda x: squared_out_of_sight(x, x).sum(),
     ],
 )
-def test_work_that_cannot_be_seen_gets_no_time(no_gpu, elementwise, function):
-    negate = elementwise("if (i < n) y[i] = -x[i];")
+def test_work_that_cannot_be_seen_gets_no_time(no_gpu, function):
     with pytest.raises(wb.WorkbenchError, match="cannot be seen"):
-        wb.bench(lambda x: function(x, negate), normal, sizes=[50_000])
+        wb.bench(function, normal, sizes=[50_000])
 
 
 def test_what_only_a_first_call_does_is_left_out(no_gpu):

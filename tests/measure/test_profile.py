@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import workbench as wb
+from workbench.analysis.timing import scaling
 from workbench.core.target import CARDS
 from workbench.runtime import backend_choice
 
@@ -47,6 +48,10 @@ CAUSES = {
     "a tiny launch": (["y[i] = x[i];"], {"n": 256}, "launching", None, "larger input"),
     "exponentials": (["float v = x[i];", "for (int k = 0; k < 64; k++) v = __sinf(v);", "y[i] = v;"], {}, "special functions", 4, "one small unit"),
     "one lane works": (["float v = x[i];", "if (i % 32 == 0) for (int k = 0; k < 512; k++) v = v * v + 0.1f;", "y[i] = v;"], {}, "float arithmetic", 4, "about 1 of a warp's 32"),
+    "a named double": (["float v = x[i];", "for (int k = 0; k < 16; k++) v = M_PI * v * SCALE;", "y[i] = v;"], {"before": "#define M_PI 3.14\n#define SCALE 0.3\n"}, "double arithmetic", 6, "M_PI and SCALE are doubles"),
+    "a total in global memory": (["for (int k = 0; k < 64; k++) y[i] += x[k];"], {}, "L2 cache", 3, "store it once"),
+    "one thread of each block": (["__shared__ float s[256]; s[threadIdx.x] = x[i]; __syncthreads(); float v = 0;", "if (threadIdx.x == 0) for (int k = 0; k < 256; k++) v = v * 0.5f + s[k];", "if (threadIdx.x == 0) y[i] = v;"], {}, "latency", 4, "One thread does this"),
+    "a grid far too large": (["if (i < n) y[i] = x[i];"], {"n": 2**16, "grid": 2**16}, "latency", None, "Launch only as many"),
     "a constant table": (["float v = 0;", "for (int k = 0; k < 16; k++) v += table[(i + 3 * k) % 256];", "y[i] = v;"], {"before": "__constant__ float table[256]; "}, "L1 cache", 4, "one address at a time"),
 }  # fmt: skip
 
@@ -102,8 +107,9 @@ def test_a_loop_longer_than_the_sample_is_scaled_to_its_end():
 
 def test_a_block_that_is_too_long_to_simulate_gets_no_time(monkeypatch):
     monkeypatch.setattr(backend_choice, "_MOST_FOR_AN_ESTIMATE", 1e6)
+    monkeypatch.setattr(scaling, "_LONGEST_BLOCK", 1e6)
     long = "float v = x[i]; for (int k = 0; k < n; k++) v = v * v + 0.1f; y[i] = v;"
-    with pytest.raises(wb.WorkbenchError, match="even one block would take too long"):
+    with pytest.raises(wb.WorkbenchError, match="blocks would take too long"):
         profiled(long, grid=1, block=32, n=2**24)
 
 
@@ -174,3 +180,75 @@ def test_where_doubles_are_fast_a_missing_f_is_blamed_for_the_conversions():
     profile = profiled(*polynomial(""), target="H100")
     assert profile.limiter == "conversions"
     assert profile.advice.startswith("Line 4 is in double") and "\n" not in profile.advice
+
+
+def test_a_name_that_starts_with_double_is_not_the_type():
+    assert "no f" in profiled("float doubled = x[i] * 1.8 + 32.0;", "y[i] = doubled;").advice
+
+
+def test_a_pixels_three_colours_are_not_called_far_apart():
+    profile = profiled("y[i] = x[3 * i] + x[3 * i + 1] + x[3 * i + 2];", grid=N // 1024)
+    assert "far apart" not in profile.advice
+
+
+def test_one_long_thread_is_not_blamed_on_starting_blocks():
+    profile = profiled("if (i == 0) for (int k = 0; k < n; k++) y[k] = x[k];", n=2**18)
+    assert (profile.limiter, profile.line) == ("latency", 3)
+    assert "about 1 of the 1,024 blocks" in profile.advice
+
+
+@pytest.mark.parametrize("turns", ["blockIdx.x", "gridDim.x - blockIdx.x"])
+def test_unequal_blocks_cost_the_same_when_the_launch_is_cut_short(turns, monkeypatch):
+    loop = f"for (int k = 0, turns = {turns}; k < turns; k++) v = v * v + 0.1f;"
+    whole = profiled("float v = x[i];", loop, "y[i] = v;").seconds
+    monkeypatch.setattr(backend_choice, "_MOST_FOR_AN_ESTIMATE", 1e6)
+    cut = profiled("float v = x[i];", loop, "y[i] = v;").seconds
+    assert cut == pytest.approx(whole, rel=0.3)
+
+
+def test_a_cut_launch_that_its_sample_does_not_explain_gets_no_time(monkeypatch):
+    monkeypatch.setattr(backend_choice, "_MOST_FOR_AN_ESTIMATE", 1e6)
+    loop = "if (i < n / 16) for (int k = 0; k < 4096; k++) v = v * v + 0.1f;"
+    with pytest.raises(wb.WorkbenchError, match="Try a smaller size"):
+        profiled("float v = x[i];", loop, "y[i] = v;")
+
+
+def test_a_kernel_after_a_launch_that_was_cut_short_gets_a_caveat_and_no_blame(monkeypatch):
+    monkeypatch.setattr(backend_choice, "_MOST_FOR_AN_ESTIMATE", 1e4)
+    kernels = wb.compile(
+        f"__global__ void choose(int* bins) {{ {INDEX} bins[i] = i; }}\n"
+        f"__global__ void tally(int* bins, int* counts) {{ {INDEX} atomicAdd(counts + bins[i], 1); }}"
+    )
+
+    def both(bins, counts):
+        kernels.choose[len(bins) // 256, 256](bins)
+        kernels.tally[len(bins) // 256, 256](bins, counts)
+
+    profile = wb.profile(both, *torch.zeros(2, 2**24, dtype=torch.int32))
+    assert any("unfinished data" in note for note in profile.notes)
+    assert "take turns" not in profile.advice
+
+
+def test_unseen_work_beside_a_kernel_is_left_out_and_named(elementwise):
+    negate = elementwise("if (i < n) y[i] = -x[i];")
+
+    def with_numpy(x):
+        x.numpy()[:] += 1
+        return negate(x)
+
+    plain, mixed = (wb.profile(function, torch.rand(N)) for function in (negate, with_numpy))
+    assert mixed.seconds == plain.seconds
+    assert any("LEFT OUT" in note for note in mixed.notes) and not plain.notes
+
+
+def test_torchs_products_are_priced_however_they_are_called():
+    def inferred(a):
+        with torch.inference_mode():
+            return torch.nn.functional.linear(a, a)
+
+    def trained(a):
+        return torch.autograd.grad(a.requires_grad_() @ a, a, a)
+
+    ways = [lambda a: a @ a, inferred, lambda a: a.clone().addmm_(a, a), trained]
+    plain, *others = (wb.profile(way, torch.ones(1024, 1024)).seconds for way in ways)
+    assert [seconds / plain for seconds in others] == pytest.approx([1, 1, 3], rel=0.25)

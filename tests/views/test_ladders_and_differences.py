@@ -78,3 +78,17 @@ def test_reports_for_different_cards_are_compared_by_their_counts(elementwise):
         with wb.options(target=target):
             reports[target] = wb.inspect(elementwise(body), torch.ones(1024))
     assert wb.compare(reports).table.reading.startswith("The widest gap is in sectors")
+
+
+def test_a_kernel_with_a_bug_is_not_called_the_faster(elementwise):
+    bodies = {"right": SCATTERED, "wrong": "y[i + n] = 0;"}
+    reports = {name: wb.inspect(elementwise(body), torch.ones(1024)) for name, body in bodies.items()}  # fmt: skip
+    assert "estimated" not in wb.compare(reports).table.reading
+
+
+def test_a_comparison_names_a_grid_that_leaves_the_card_idle():
+    loop = "for (int i = blockIdx.x * 256 + threadIdx.x; i < n; i += gridDim.x * 256) x[i] += 1;"
+    with wb.options(target="T4"):
+        kernel, n = wb.compile(f"__global__ void k(float* x, int n) {{ {loop} }}").k, 2**16
+        reports = {str(grid): wb.inspect(kernel[grid, 256], torch.ones(n), n) for grid in (1, 256)}
+    assert '"1" is the slower, since its grid has only 1 block' in wb.compare(reports).table.reading

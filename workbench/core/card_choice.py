@@ -34,6 +34,8 @@ def card_named(name: object) -> PublishedCard:
 def _card_in(path: Path) -> PublishedCard:
     try:
         card = PublishedCard.load(path)
+        if not (isinstance(card.name, str) and card.name):
+            raise ValueError("name must be some text")
         for name, value in (vars(card) | vars(card.rates)).items():
             is_figure = name not in _NOT_POSITIVE
             if is_figure and not (isinstance(value, int | float) and 0 < value < math.inf):

@@ -163,11 +163,17 @@ class OperatorHandler(TorchDispatchMode):
     """Inside `with`, each torch operator gives what `handle` returns for it.
 
     With `enters_custom_ops`, that includes those called by a `torch.library.custom_op`, in place
-    of the operator itself.
+    of the operator itself. With `decomposes`, inference mode makes no difference to the operators.
     """
 
-    def __init__(self, handle: Callable[[Operator], Any], enters_custom_ops: bool = False) -> None:
+    def __init__(
+        self,
+        handle: Callable[[Operator], Any],
+        enters_custom_ops: bool = False,
+        decomposes: bool = False,
+    ) -> None:
         super().__init__()
+        self._decomposes = decomposes
         self._enters_custom_ops = enters_custom_ops
         self._handle = handle
 
@@ -185,6 +191,10 @@ class OperatorHandler(TorchDispatchMode):
             # torch has switched this mode off for the call, and an ordinary call would come back.
             with self:
                 return func.redispatch(backend, *args, **(kwargs or {}))
+        if self._decomposes and torch.is_inference_mode_enabled():
+            with self:
+                if (result := func.decompose(*args, **(kwargs or {}))) is not NotImplemented:
+                    return result
         return self._handle(operator)
 
 

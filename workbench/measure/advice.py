@@ -1,21 +1,24 @@
 """Words what limits a kernel, and what to try."""
 
-import re
 from collections.abc import Callable
 
 from workbench.analysis.timing.blame import Blame
-from workbench.analysis.timing.estimates import Estimate, Limiter, Waste
+from workbench.analysis.timing.estimates import Limiter, Waste
 from workbench.core.devices import WARP_SIZE
 from workbench.core.sources import place
 from workbench.core.wording import count, listing, rounded
-from workbench.cpp.tokens import lex, names_in
+from workbench.measure.double_constants import accidental_doubles
 
-_DOUBLE_LITERAL = re.compile(r"(\d*\.\d*|\d+(?=[eE]))([eE][+-]?\d+)?")
 _LOW_OCCUPANCY, _NEARLY_ALL = 0.6, 0.8
 
+_FEW = 0.1
+_OF_IDLE_BLOCKS = (Limiter.BLOCKS, Limiter.LATENCY, Limiter.INSTRUCTIONS)
+# A little more than one line for each row, since rows may straddle lines.
+_STRADDLING = 1.35
+
 _GENERAL = {
-    Limiter.MEMORY: "Little of the traffic to memory is wasted. To move fewer bytes, fuse the "
-    "kernel with the one before or after it, or use a smaller type.",
+    Limiter.MEMORY: "To move fewer bytes, fuse the kernel with the one before or after it, or use "
+    "a smaller type.",
     Limiter.L2: "Blocks fetch the same data over and over. Have each block compute a larger tile, "
     "so that it uses each value more times for one fetch.",
     Limiter.L1: "The threads load values one at a time, and many load the same ones. Give each "
@@ -65,6 +68,8 @@ _WASTES = {
     Waste.IDLE_LANES: "Only about {lanes} of a warp's 32 threads are active there, and the "
     "instruction takes as long as for all. Arrange the work so that neighbouring threads take "
     "the same branch, and loop equally often.",
+    Waste.ONE_THREAD: "One thread does this while the rest of its block waits. Share the work "
+    "among the threads, as a tree or shuffles do for a sum.",
     Waste.LOAD: "Warps wait hundreds of cycles for each load. Have each thread load several values "
     "before it uses any, so that the waits overlap.",
     Waste.BARRIER: "Warps spend their time waiting at barriers. Do more between them: give each "
@@ -107,9 +112,14 @@ def specific_advice(blame: Blame, launches: int) -> str:
     is_widened = blame.limiter is Limiter.CONVERSIONS and accidental_doubles(blame)
     if blame.limiter is Limiter.DOUBLE or is_widened:
         return _about_doubles(blame)
-    causes: list[Callable[[Blame], str]] = [_about_the_grid, _about_waste, _about_occupancy]
+    causes: list[Callable[[Blame], str]] = [
+        _about_rewriting,
+        _about_the_grid,
+        _about_waste,
+        _about_occupancy,
+    ]
     if blame.limiter is Limiter.LATENCY:
-        causes = [_about_the_grid, _about_occupancy, _about_waste]
+        causes = [_about_rewriting, _about_the_grid, _about_occupancy, _about_waste]
     return next(filter(None, (cause(blame) for cause in causes)), "")
 
 
@@ -122,12 +132,29 @@ def _about_launches(launches: int) -> str:
     return "This is so little work that most of the time goes on the launch. Try a larger input."
 
 
+def _about_rewriting(blame: Blame) -> str:
+    """Its loads, its stores and its waits each look like another fault."""
+    stores = (one.location for one in blame.estimate.charges if one.waste is Waste.REWRITTEN)
+    if blame.location not in stores:
+        return ""
+    return (
+        "Each thread writes to the same place in global memory again and again. Keep the value in "
+        "a variable of its own, which is a register, and store it once at the end."
+    )
+
+
 def _about_the_grid(blame: Blame) -> str:
     estimate, limiter = blame.estimate, blame.limiter
     shape, sms = estimate.shape, estimate.card.multiprocessors
     assert shape is not None
     if limiter in (Limiter.MEMORY, Limiter.ATOMICS):
         return ""
+    if estimate.busy_blocks < _FEW * shape.blocks and (
+        estimate.busy_blocks < sms or limiter in _OF_IDLE_BLOCKS
+    ):
+        busy = max(1, round(estimate.busy_blocks))
+        remedy = "Share the work evenly." if busy < sms else "Launch only as many as it needs."
+        return f"Most of the work is in about {busy:,} of the {shape.blocks:,} blocks. {remedy}"
     if 2 * shape.blocks <= sms:
         return (
             f"The grid has {count(shape.blocks, 'block')} and the card has {sms} SMs, so most of "
@@ -171,8 +198,16 @@ def _about_occupancy(blame: Blame) -> str:
 
 
 def _about_waste(blame: Blame) -> str:
-    if not blame.waste:
+    if blame.waste not in _WASTES:
         return ""
+    assert blame.estimate.shape is not None
+    width, height, _ = blame.estimate.shape.block
+    rows = min(height, WARP_SIZE / width)
+    if blame.waste is Waste.SCATTERED and rows > 1 and blame.excess <= _STRADDLING * rows:
+        return (
+            f"The block is {count(width, 'thread')} wide, so a warp spans {rows:.0f} rows, and "
+            "each row is a request of its own. Make the block 32 wide."
+        )
     excess = rounded(min(blame.excess, 1e6)).removesuffix(".0")
     return _WASTES[blame.waste].format(excess=excess, lanes=f"{WARP_SIZE / blame.excess:.0f}")
 
@@ -182,31 +217,24 @@ def _about_doubles(blame: Blame) -> str:
     times = f"{rates.float_lanes / rates.double_lanes:.0f} times"
     times = "twice" if times == "2 times" else times
     ratio = f"On this card, arithmetic on doubles takes {times} as long as on floats."
-    if literals := accidental_doubles(blame):
-        have = "has" if len(literals) == 1 else "have"
-        fixed = listing(f"{literal}f" for literal in literals)
-        subject = where(blame)
+    if not (constants := accidental_doubles(blame)):
         return (
-            f"{subject[0].upper()}{subject[1:]} is in double, because {listing(literals)} {have} "
-            f"no f. {ratio} Converting to and from them is slow too. Write {fixed}."
+            f"{ratio} Use float where it is precise enough: for variables, for constants (with an "
+            "f) and for functions (sqrtf, expf, powf)."
         )
+    names = [text for text in constants if text.isidentifier()]
+    numbers = [text for text in constants if not text.isidentifier()]
+    causes = [
+        f"{listing(texts)} {one if len(texts) == 1 else several}"
+        for texts, one, several in (
+            (numbers, "has no f", "have no f"),
+            (names, "is a double", "are doubles"),
+        )
+        if texts
+    ]
+    fixed = listing([*(f"{text}f" for text in numbers), *(f"(float){text}" for text in names)])
+    subject = where(blame)
     return (
-        f"{ratio} Use float where it is precise enough: for variables, for constants (with an f) "
-        "and for functions (sqrtf, expf, powf)."
+        f"{subject[0].upper()}{subject[1:]} is in double, because {', and '.join(causes)}. {ratio} "
+        f"Converting to and from them is slow too. Write {fixed}."
     )
-
-
-def accidental_doubles(blame: Blame) -> list[str]:
-    """The line's constants that lack an f, if nothing else can have made it double."""
-    in_double = (one.location for one in blame.estimate.charges if one.limiter is Limiter.DOUBLE)
-    if not where(blame) or blame.location not in in_double or _asks_for_doubles(blame.estimate):
-        return []
-    texts = (token.text for token in lex(source_line(blame)).tokens if token.kind == "number")
-    return list(dict.fromkeys(filter(_DOUBLE_LITERAL.fullmatch, texts)))
-
-
-def _asks_for_doubles(estimate: Estimate) -> bool:
-    """A source that is not C++ may, for all that can be told."""
-    texts = [estimate.name, *estimate.macros, *(one.text for one in estimate.sources.values())]
-    names = {name for text in texts for name in names_in(lex(text).tokens)}
-    return "__global__" not in names or any(name.startswith("double") for name in names)

@@ -14,7 +14,8 @@ from workbench.core.errors import UsageError
 from workbench.core.interrupts import interruptible
 from workbench.core.target import CHOSEN_CARD, PublishedCard
 from workbench.core.wording import describe
-from workbench.measure.advice import accidental_doubles, advice, specific_advice, where
+from workbench.measure.advice import advice, specific_advice, where
+from workbench.measure.double_constants import accidental_doubles
 from workbench.measure.estimating.costing import Costing
 from workbench.measure.trials import Function, tensors_in
 from workbench.runtime.copies import copy_arrays
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 # A second limit is worth a remark if its waste takes this share of the time.
 _NOTABLE_SHARE, _CLOSE_SECOND = 0.3, 0.75
+# A missing f is so easily fixed that less will do.
+_OF_DOUBLES, _LEAST_SHARE = (Limiter.DOUBLE, Limiter.CONVERSIONS), 0.1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -78,13 +81,13 @@ def profile(function: Function, /, *arguments: Any, **named: Any) -> Profile:
     if any(tensor.is_cuda for tensor in tensors_in(given)):
         measured = {"measured_seconds": _measure(function, given)}
         measured["measured_on"] = current_target().card.name
-    costing, card = estimate_call("wb.profile: the function", function, given)
+    costing, card = estimate_call("this function", function, given)
     estimates = costing.estimates(card)
     seconds, limits = total_seconds(estimates), limits_of(estimates)
-    shares = {limiter: alone / seconds for limiter, alone in limits.items() if alone}
+    shares = {limiter: float(alone / seconds) for limiter, alone in limits.items() if alone}
     main, *_ = blames = [blame(estimates, limiter) for limiter in shares]
     return Profile(
-        seconds=seconds,
+        seconds=float(seconds),
         device=card.name,
         limiter=main.limiter.value,
         line=main.location.line if main.location else None,
@@ -133,7 +136,7 @@ def _paragraphs(
         text, share = advice(other, launches), shares[other.limiter]
         if text == first or other.limiter is Limiter.LATENCY:
             continue
-        if other.limiter is Limiter.DOUBLE and accidental_doubles(other):
+        if other.limiter in _OF_DOUBLES and share >= _LEAST_SHARE and accidental_doubles(other):
             second = text
         elif share >= _NOTABLE_SHARE and other.waste and other.waste is not main.waste:
             second = f"{_opening(other, share)} {text}"
@@ -148,4 +151,4 @@ def _paragraphs(
 
 def _opening(other: Blame, share: float) -> str:
     place = f", mostly on {at}" if (at := where(other)) else ""
-    return f'Another limit, "{other.limiter}", takes {share:.0%}{place}.'
+    return f'The limit "{other.limiter}" also takes {share:.0%} of the time{place}.'

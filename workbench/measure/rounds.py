@@ -42,7 +42,7 @@ class Round:
         self._baseline = min(self.runs, key=lambda name: bool(self.runs[name].launches))
 
     def _run(self, name: str, estimates: bool) -> TrialRun:
-        costing = Costing(f"wb.bench: {name!r}") if estimates else None
+        costing = Costing(repr(name)) if estimates else None
         recorder, function = Recorder(), self._contestants[name]
         if costing:
             recorder, function = costing.recorder, costing.following(function)

@@ -17,6 +17,7 @@ from workbench.measure.trials import Function, TrialCase, draw_case
 MOST_BYTES_HELD = 256 << 20
 # Comparing takes several copies in double precision.
 _MOST_BYTES_COMPARED = 136 << 20
+_LARGEST_TILE = 1024
 _PROBES = (16, 32, 64)
 
 
@@ -83,7 +84,9 @@ class SizeEstimator:
         return Estimated(self.moved_bytes(size), seconds, True, False)
 
     def _halved(self, size: int) -> int:
-        return rounded_up(max(1, size // 2), self._multiple)
+        """Keeps small factors of two, which a kernel's tiles may need."""
+        unit = min(size & -size, _LARGEST_TILE)
+        return rounded_up(max(1, size // unit // 2 * unit or size // 2), self._multiple)
 
     def _largest_within(self, size: int) -> Point:
         while True:

@@ -142,11 +142,17 @@ class _Simulation:
         if self._options.analyses.may_be_cut:
             self._job = replace(self._job, native_limit=native_limit(sample))
         record, tallies = self._run_checked(route)
-        if not (scale := scale_of(sample, self._extent)):
+        if not (scale := scale_of(sample, self._extent, self._block_length)):
             return record, tallies
         card, resources = rated_card(self._target.card), self._entry.resources(self._target)
         estimate = estimate_launch(self._name, scale, card, resources, self._code)
         return replace(record, estimate=estimate), tallies
+
+    def _block_length(self, block: int, limit: float) -> int | None:
+        """Runs it again, so it is only for a launch that was cut, whose results mean nothing."""
+        job = replace(self._job, only_block=block, native_limit=limit)
+        result = self._compiled.native(self._code).launch(job, is_repeatable=True)
+        return None if isinstance(result, str) or not result.blocks_done else result.executed
 
     def _run_checked(self, route: Route) -> Outcome:
         is_trusted = self._options.is_trusted and not self._options.analyses.is_thorough
@@ -265,7 +271,7 @@ class _Simulation:
             return replace(record, notes=(*record.notes, note)) if samples else record, tallies
         self.again, lanes = result.again, min(WARP_SIZE, job.shape.threads_per_block)
         self._extent = LaunchExtent(
-            result.blocks_done, result.warp_instructions - result.surcharges
+            result.blocks_done, result.executed, result.is_cut, result.first_block
         )
         effort = Effort(
             result.warp_instructions * lanes, work=result.work + (sample.work if sample else 0)

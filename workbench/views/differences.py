@@ -6,12 +6,14 @@ from operator import attrgetter
 
 from workbench.analysis.counters import Counters
 from workbench.analysis.timing.blame import summed
-from workbench.analysis.timing.estimates import Limiter, combined
+from workbench.analysis.timing.estimates import Estimate, Limiter, combined
 from workbench.core.card_choice import with_article
-from workbench.core.wording import rounded
+from workbench.core.target import Card
+from workbench.core.wording import count, rounded
 from workbench.runtime.inspection import Report
+from workbench.runtime.records import has_errors
 
-_LEAST_GAIN, _LEAST_GAP = 1.05, 1.15
+_LEAST_GAIN, _LEAST_GAP, _CLEARLY = 1.05, 1.15, 1.5
 _SECTORS = ("global_load_sectors", "global_store_sectors")
 _NOUNS = {
     "instructions": "instructions",
@@ -42,7 +44,20 @@ _COUNTERS = {
 class _Side:
     name: str
     counters: Counters
-    limits: dict[Limiter, float]
+    estimates: list[Estimate]
+
+    @property
+    def limits(self) -> dict[Limiter, float]:
+        return summed(found.spread.items() for found in self.estimates)
+
+    @property
+    def seconds(self) -> float:
+        """With the grid that it had, which may leave most of the card idle."""
+        return sum(found.running_seconds for found in self.estimates)
+
+    @property
+    def blocks(self) -> int:
+        return max(found.shape.blocks for found in self.estimates if found.shape)
 
 
 def explain_difference(reports: Mapping[str, Report]) -> tuple[str, str]:
@@ -53,15 +68,32 @@ def explain_difference(reports: Mapping[str, Report]) -> tuple[str, str]:
     estimates = [[one.estimate for one in report.launches] for report in reports.values()]
     cards = {found.card if found else None for own in estimates for found in own}
     sides = [
-        _Side(str(name), report.counters, summed(found.spread.items() for found in own if found))
+        _Side(str(name), report.counters, list(filter(None, own)))
         for (name, report), own in zip(reports.items(), estimates, strict=True)
     ]
-    if len(cards) != 1 or not (card := cards.pop()) or not all(estimates) or len(sides) == 1:
+    are_whole = all(estimates) and not any(
+        has_errors(one) for r in reports.values() for one in r.launches
+    )
+    if len(cards) != 1 or not (card := cards.pop()) or not are_whole or len(sides) == 1:
         return _widest_gap(sides[0], sides[-1])
     fast, *_, slow = sorted(sides, key=lambda side: combined(side.limits))
+    counter, reading = _on_a_full_card(fast, slow, card)
+    if fast.seconds < _CLEARLY * slow.seconds or fast.blocks >= min(
+        slow.blocks, card.multiprocessors
+    ):
+        return counter, reading
+    grid = (
+        f'At this size "{fast.name}" is the slower, since its grid has only '
+        f"{count(fast.blocks, 'block')} for {card.multiprocessors} SMs."
+    )
+    is_only_the_grid = combined(slow.limits) < _CLEARLY * combined(fast.limits)
+    return ("", grid) if is_only_the_grid else (counter, f"{reading} {grid}")
+
+
+def _on_a_full_card(fast: _Side, slow: _Side, card: Card) -> tuple[str, str]:
     gain, opening = combined(slow.limits) / combined(fast.limits), f"On {with_article(card.name)}"
     if gain < _LEAST_GAIN:
-        counter, gap = _widest_gap(sides[0], sides[-1])
+        counter, gap = _widest_gap(slow, fast)
         same = (
             f"they are estimated to take about the same time, limited by {next(iter(slow.limits))}"
         )

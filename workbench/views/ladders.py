@@ -9,6 +9,7 @@ from workbench.core.card_choice import estimate_for
 from workbench.core.errors import KernelFault, UsageError
 from workbench.core.wording import describe, duration, listing, rounded
 from workbench.measure.benchmarking import bench, named_contestants
+from workbench.measure.estimating.costing import ABOUT_TORCH
 from workbench.measure.growth import parse_sizes
 from workbench.measure.rounds import Round
 from workbench.measure.timings import Timing, Timings, real_ones
@@ -84,6 +85,7 @@ def _table(
     if None in counts:
         ideal = ", and their time is the least that an ideal kernel would take" if card else ""
         legend += f" torch's own kernels are not counted{ideal}."
+    legend += "".join(f" Note: {note}" for note in timings.notes if note != ABOUT_TORCH)
     return Table(title=title, reading=_reading(rows), columns=columns, legend=legend)
 
 

@@ -49,6 +49,7 @@ def compare(
     if any(kinds):
         columns["findings"] = [TableCell(text, is_costly=bool(text)) for text in kinds]
     columns |= counter_columns([report.counters for report in reports.values()], first=counter)
-    table = Table(title="Counted in the simulator", reading=reading, columns=columns, legend=LEGEND)
+    legend = f"{LEGEND} Any work that torch does is left out."
+    table = Table(title="Counted in the simulator", reading=reading, columns=columns, legend=legend)
     drawn = {str(n): draw(r, picture, **options).forms() for n, r in reports.items() if picture}
     return SideBySide(table, drawn)

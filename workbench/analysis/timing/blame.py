@@ -54,7 +54,11 @@ def blame(estimates: Sequence[Estimate], limiter: Limiter) -> Blame:
             by_line[charge.location].append(charge)
     if not by_line:
         return Blame(limiter, worst)
-    location, charges = max(by_line.items(), key=lambda pair: _seconds(pair[1]))
+    # A line that wastes is to blame before one that only does its share.
+    wasteful = {at: [one for one in own if one.waste] for at, own in by_line.items()}
+    has_waste = sum(map(_seconds, wasteful.values())) >= _LEAST_WASTED_SHARE * worst.spread[limiter]
+    ranked = wasteful if has_waste else by_line
+    charges = by_line[location := max(ranked, key=lambda at: _seconds(ranked[at]))]
     of_kernel = sum(map(seconds, launches)) / sum(map(seconds, estimates))
     share = of_kernel * _seconds(charges) / worst.spread[limiter]
     by_waste = ([one for one in charges if one.waste is waste] for waste in Waste if waste)

@@ -45,8 +45,9 @@ class Traffic:
     dram_bytes: float = 0
     dram_lines: float = 0
     dram_waits: float = 0
-    # How many times over its array is read from DRAM, or written, by all sites.
-    fetches: float = 1
+    # What all sites of its kind move between its array and DRAM, and the least that they could.
+    array_bytes: float = 0
+    footprint_bytes: float = 1
     l1_misses: float = 0
 
 
@@ -118,7 +119,8 @@ class _Caches:
                 self._miss_repeats(number, footprint)
             own = [self._traffic[number] for number in streams[key]]
             for traffic in own:
-                traffic.fetches = sum(one.dram_bytes for one in own) / max(1, footprint.whole)
+                traffic.array_bytes = sum(one.dram_bytes for one in own)
+                traffic.footprint_bytes = max(1, footprint.whole)
         return dict(zip(self._sites, self._traffic, strict=True))
 
     def _touches(self, numbers: list[int]) -> _Touches:

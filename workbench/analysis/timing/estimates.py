@@ -57,6 +57,8 @@ class Waste(StrEnum):
     CONSTANT_INDEX = "constant index"
     DIVISION = "division"
     IDLE_LANES = "idle lanes"
+    ONE_THREAD = "one thread"
+    REWRITTEN = "rewritten"
     LOAD = "load"
     BARRIER = "barrier"
 
@@ -88,6 +90,7 @@ class Estimate:
     charges: tuple[Charge, ...] = ()
     shape: LaunchShape | None = None
     occupancy: Occupancy | None = None
+    busy_blocks: float = 0
     sources: Mapping[str, SourceFile] = field(default_factory=dict, repr=False)
     macros: Sequence[str] = ()
 

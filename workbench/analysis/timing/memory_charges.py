@@ -1,5 +1,8 @@
 """Charges accesses to shared memory, the caches and DRAM."""
 
+import math
+from collections import defaultdict
+
 from workbench.analysis.counters import LINE_BYTES, SECTOR_BYTES
 from workbench.analysis.timing.bill import LEAST_EXCESS, Bill
 from workbench.analysis.timing.caches import Traffic, global_traffic, lost_share
@@ -7,6 +10,8 @@ from workbench.analysis.timing.contention import queued_atomics
 from workbench.analysis.timing.estimates import Limiter, Waste
 from workbench.analysis.timing.latency import Timed
 from workbench.analysis.timing.sampling import MemorySite
+from workbench.backends.interpreter.memory import Region
+from workbench.core.accesses import AccessKind
 from workbench.core.devices import WARP_SIZE
 from workbench.ptx.isa import effects, float_count
 from workbench.ptx.program import Instruction
@@ -14,13 +19,20 @@ from workbench.ptx.program import Instruction
 # What a load waits for each pass after its first, and what a pass of constant memory takes.
 _PASS_CYCLES = 2
 _REGISTER_BYTES = 4
+_MOSTLY = 0.75
 
 
 def charge_memory(bill: Bill) -> dict[Instruction, Timed]:
     """Gives the timing of each instruction that made an access."""
     traffic, timings = global_traffic(bill.scale, bill.room), dict[Instruction, Timed]()
+    # Several sites may each use a part of the same sectors, as with a pixel's three colours.
+    used: dict[tuple[Region, AccessKind], float] = defaultdict(float)
+    for site in traffic:
+        used[site.region, site.kind] += _total(bill, site, "used_bytes")
     for site in bill.log.sites:
         if _total(bill, site, "requests"):
+            if site in traffic:
+                _charge_traffic(bill, site, traffic[site], used[site.region, site.kind])
             timed = _charge_site(bill, site, traffic.get(site))
             timings[site.instruction] = max(timed, timings.get(site.instruction, timed))
     if atomics := [site for site in traffic if site.kind == "atomic"]:
@@ -62,13 +74,13 @@ def _charge_site(bill: Bill, site: MemorySite, traffic: Traffic | None) -> Timed
         _charge_local(bill, instruction, loads, passes - loads, waste)
     elif traffic:
         waste = Waste.TILE_LOADS if effects(instruction).sync == "matrix" else waste
-        _charge_traffic(bill, site, traffic)
         latency = _latency(bill, site, traffic)
     bill.charge(limiter, instruction, cycles * bill.cycle, waste, excess)
     return Timed(cycles / requests, latency + _PASS_CYCLES * (passes / requests - 1))
 
 
-def _charge_traffic(bill: Bill, site: MemorySite, traffic: Traffic) -> None:
+def _charge_traffic(bill: Bill, site: MemorySite, traffic: Traffic, of_array: float) -> None:
+    """`of_array` are the bytes that all sites of its kind use of its array."""
     rates, used = bill.rates, _total(bill, site, "used_bytes")
     if site.kind != "atomic":
         byte_rate, line_rate = rates.l2_load_bytes_per_second, rates.l2_load_lines_per_second
@@ -76,17 +88,29 @@ def _charge_traffic(bill: Bill, site: MemorySite, traffic: Traffic) -> None:
             byte_rate, line_rate = rates.l2_store_bytes_per_second, rates.l2_store_lines_per_second
         seconds = max(traffic.l2_sectors * SECTOR_BYTES / byte_rate, traffic.l2_lines / line_rate)
         excess = seconds * byte_rate / used
-        bill.charge(Limiter.L2, site.instruction, seconds, Waste.SCATTERED, excess)
+        why = (
+            (Waste.REWRITTEN, math.inf) if _is_rewritten(bill, site) else (Waste.SCATTERED, excess)
+        )
+        bill.charge(Limiter.L2, site.instruction, seconds, *why)
     seconds = max(
         traffic.dram_bytes / rates.dram_bytes_per_second,
         traffic.dram_lines / rates.dram_lines_per_second,
     )
     waste, excess = Waste.SCATTERED, _total(bill, site, "sectors") * SECTOR_BYTES / used
-    if excess < LEAST_EXCESS or traffic.dram_bytes < LEAST_EXCESS * used:
-        waste, excess = Waste.REFETCHED if site.kind == "load" else Waste.NONE, traffic.fetches
+    if excess < LEAST_EXCESS or traffic.array_bytes < LEAST_EXCESS * of_array:
+        waste, excess = (
+            Waste.REFETCHED if site.kind == "load" else Waste.NONE,
+            traffic.array_bytes / traffic.footprint_bytes,
+        )
     elif site.kind == "store":
         seconds *= 2  # A sector that is written only in part must be read first.
     bill.charge(Limiter.MEMORY, site.instruction, seconds, waste, excess)
+
+
+def _is_rewritten(bill: Bill, site: MemorySite) -> bool:
+    patterns = bill.log.sites[site].values()
+    rewrites, repeats = sum(one.rewrites for one in patterns), sum(one.repeats for one in patterns)
+    return site.kind == "store" and rewrites >= _MOSTLY * repeats
 
 
 def _latency(bill: Bill, site: MemorySite, traffic: Traffic) -> float:

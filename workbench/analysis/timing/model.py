@@ -48,6 +48,7 @@ def estimate_launch(
         charges=tuple(bill.charges),
         shape=bill.shape,
         occupancy=bill.occupancy,
+        busy_blocks=scale.busy_blocks,
         sources=code.sources,
         macros=code.macros,
     )
@@ -56,9 +57,8 @@ def estimate_launch(
 def _unevenness(bill: Bill) -> float:
     """The work of the busiest SM over that of the average one."""
     scale, blocks = bill.scale, bill.shape.blocks
-    counts = scale.sample.by_block(scale.sample.instructions_by_warp) * scale.stretches
-    mean = float(counts @ scale.weights) / blocks
-    busiest = max(bill.blocks_on_busiest_sm, float(counts.max()) / mean)
+    mean = float(scale.lengths @ scale.weights) / blocks
+    busiest = max(bill.blocks_on_busiest_sm, float(scale.lengths.max()) / mean)
     return busiest * bill.card.multiprocessors / blocks
 
 
@@ -72,7 +72,10 @@ def _charge_latency(
     shape, scale = bill.shape, bill.scale
     counts = scale.sample.instructions_by_warp.reshape(len(scale.weights), -1)
     longest = counts.max(axis=1) * scale.stretches
-    block = int(np.argmax(longest * scale.weights))
+    waves = math.ceil(bill.blocks_on_busiest_sm / bill.room.blocks_on_an_sm)
+    # One block may outlast all the waves of the others.
+    is_outlasted = longest.max() > 2 * waves * (longest @ scale.weights) / shape.blocks
+    block = int(np.argmax(longest if is_outlasted else longest * scale.weights))
     warp = block * shape.warps_per_block + int(counts[block].argmax())
     path = (found for found, warps in bill.log.path if warp in warps)
     waits = critical_path(path, timings.__getitem__, bill.log.layout)
@@ -80,15 +83,30 @@ def _charge_latency(
     lengths = longest / counts[block].max()
     paths = float(lengths @ scale.weights)
     slot_cycle = bill.cycle / max(1, bill.occupancy.blocks_per_sm)
+    alone = _run_by_one_thread(bill)
     for instruction, cycles in waits.items():
         waste = Waste.LOAD if instruction in far else Waste.NONE
         waste = Waste.BARRIER if effects(instruction).sync == "barrier" else waste
+        waste = Waste.ONE_THREAD if instruction in alone else waste
         bill.charge(Limiter.LATENCY, instruction, cycles * paths * slot_cycle, waste)
-    bill.charge(Limiter.LATENCY, None, _TURNOVER_CYCLES * shape.blocks * slot_cycle)
+    if not is_outlasted:
+        bill.charge(Limiter.LATENCY, None, _TURNOVER_CYCLES * shape.blocks * slot_cycle)
     cycles = sum(waits.values())
-    waves = math.ceil(bill.blocks_on_busiest_sm / bill.room.blocks_on_an_sm)
     typical = waves * cycles * paths / shape.blocks + (waves - 1) * _TURNOVER_CYCLES
     return max(typical, cycles * float(lengths.max())) / bill.rates.clock_hz
+
+
+def _run_by_one_thread(bill: Bill) -> set[Instruction]:
+    """The instructions of a block of several warps that only one lane of one warp runs."""
+    warps = bill.shape.warps_per_block
+    return {
+        instruction
+        for block, visits in bill.log.visits.items()
+        if warps > 1
+        and (visits.lanes == visits.runs).all()
+        and np.count_nonzero(visits.runs.reshape(-1, warps), axis=1).max() == 1
+        for instruction in block.instructions
+    }
 
 
 def _running_seconds(bill: Bill, limits: Mapping[Limiter, float]) -> float:

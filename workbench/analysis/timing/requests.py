@@ -32,7 +32,8 @@ class Requests:
     `touched` has a key for each warp and sector. With atomics, `depths` has the most lanes on one
     word of each. It came `repeats` times. `steps` are those at which its sectors were not the ones
     just used, and `shifts` has their offset then. `lines_between` adds up, for its other repeats,
-    the lines that had been used since.
+    the lines that had been used since. `rewrites` counts those that had the very same addresses,
+    which `key` stands for.
     """
 
     requests: Value
@@ -43,8 +44,10 @@ class Requests:
     sectors: Value = None
     touched: Value = None
     depths: Value = None
+    key: int = 0
     repeats: int = 0
     lines_between: int = 0
+    rewrites: int = 0
     steps: list[int] = field(default_factory=list)
     shifts: list[int] = field(default_factory=list)
 

@@ -175,6 +175,7 @@ class _Logger(Observer):
         key = hash((offsets.tobytes(), lanes))
         if (requests := patterns.get(key)) is None:
             requests = patterns[key] = self._requests(access, offsets)
+            requests.key = key
         requests.repeats += 1
         if requests.touched is not None:
             self._log_sectors(requests, (region, site.kind), shift)
@@ -186,6 +187,7 @@ class _Logger(Observer):
     ) -> None:
         latest, latest_shift = self._latest.get(stream, (requests, None))
         if stream[1] != "atomic" and (latest.digest, latest_shift) == (requests.digest, shift):
+            requests.rewrites += latest.key == requests.key
             requests.lines_between += sum(found.all_lines for found, _ in self._latest.values())
             return
         self._latest[stream] = requests, shift

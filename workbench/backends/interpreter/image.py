@@ -77,6 +77,8 @@ class SimulationJob:
     is_patient: bool = False
     # The instructions of warps after which a native run stops, with its results unfinished.
     native_limit: float = math.inf
+    # The one block that a native run takes, to learn its length.
+    only_block: int | None = None
     # All its blocks are resident at once, and a grid group can synchronise them.
     is_cooperative: bool = False
     heap_bytes: int = DEFAULT_HEAP_BYTES

@@ -72,6 +72,8 @@ class NativeLaunch:
 
     def run(self, arguments: Sequence[Packed]) -> NativeResult:
         first, self._watches, self.is_stopping = self.memory.begin(arguments), [], False
+        if (only := self.job.only_block) is not None:
+            first.state.blocks_taken, first.state.blocks = only, only + 1
         try:
             try:
                 _Core(self, self._watch(first, _FIRST_FUEL), is_main=True).run()
@@ -90,7 +92,16 @@ class NativeLaunch:
         again = None if tallies or self._has_recruited else self.run
         is_cut = self._is_past_limit and self._blocks_done < self.job.shape.blocks
         extra = sum(watch.worker.state.surcharges for watch in self._watches)
-        return NativeResult(tallies, printed, self._spent, again, self._blocks_done, extra, is_cut)
+        return NativeResult(
+            tallies,
+            printed,
+            self._spent,
+            again,
+            self._blocks_done,
+            extra,
+            is_cut,
+            first.state.first_block,
+        )
 
     @property
     def _spent(self) -> int:

@@ -145,6 +145,8 @@ class WorkerState(ctypes.Structure):
         *_fields(c_uint64, "block chunk_end blocks_done fuel clock warp_locals first_silent_block"),
         # The fuel that slow instructions have taken beyond their own one.
         ("surcharges", c_uint64),
+        # All the fuel that Python has given, and the instructions of block 0 if it ran here.
+        *_fields(c_uint64, "fuel_given first_block"),
         *_fields(
             c_uint32, "strand_count warpid is_stopping has_faults idle_rounds patience outcome"
         ),

@@ -15,7 +15,8 @@ class NativeResult(NamedTuple):
     """A brief launch with nothing to report can be run `again`, with the same pointers.
 
     One that `is_cut` reached its job's limit. `blocks_done` had ended by then.
-    `warp_instructions` includes the `surcharges` of those that are slow here.
+    `warp_instructions` includes the `surcharges` of those that are slow here, and
+    `first_block` has the instructions of block 0 alone.
     """
 
     tallies: Tallies
@@ -25,6 +26,12 @@ class NativeResult(NamedTuple):
     blocks_done: int
     surcharges: int
     is_cut: bool
+    first_block: int
+
+    @property
+    def executed(self) -> int:
+        """The instructions of warps, each counted once."""
+        return self.warp_instructions - self.surcharges
 
     @property
     def work(self) -> int:

@@ -144,6 +144,8 @@ class _SchedulerCode:
                 self._release_barrier(arrived.get())
                 b.jump(decided)
             state["strand_count"], state["blocks_done"] = 0, state["blocks_done"] + 1
+            with b.when(state["block"].eq(0), rarely=True):
+                state["first_block"] = state["fuel_given"] - state["fuel"] - state["surcharges"]
 
     def _run(self, strand: Fields) -> None:
         b, state = self._b, self._state

@@ -22,16 +22,16 @@ class BlockWatch:
 
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
-        self._fuel_given = self._looks = worker.state.surcharges = 0
+        self._looks = 0
         self._position: object = None
         self._earlier_turns: dict[FlowNode, np.ndarray] = {}
 
     @property
     def spent(self) -> int:
-        return self._fuel_given - ctypes.c_int64(self.worker.state.fuel).value
+        return self.worker.state.fuel_given - ctypes.c_int64(self.worker.state.fuel).value
 
     def refuel(self, fuel: int) -> None:
-        self._fuel_given, self.worker.state.fuel = self.spent + fuel, fuel
+        self.worker.state.fuel_given, self.worker.state.fuel = self.spent + fuel, fuel
 
     def has_advanced(self) -> bool:
         state = self.worker.state

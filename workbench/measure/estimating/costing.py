@@ -1,14 +1,15 @@
 """Follows one call of a function, and collects an estimate for each kernel and operator in it."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
 import torch
 
-from workbench.analysis.timing.estimates import Estimate
-from workbench.core.buffers import Buffer
+from workbench.analysis.timing.estimates import Estimate, Waste
 from workbench.core.card_choice import rated_card
 from workbench.core.errors import KernelFault, UsageError
 from workbench.core.target import PublishedCard
@@ -20,6 +21,12 @@ from workbench.measure.trials import Function, tensors_in, with_tensors
 from workbench.runtime.launch_options import Analyses, Mode
 from workbench.runtime.overrides import Recorder, overriding
 from workbench.runtime.records import LaunchRecord
+
+ABOUT_TORCH = (
+    "torch's own kernels cannot be seen. Each of its operators counts as an ideal kernel that "
+    "moves its tensors once, so torch's real time is longer, and far longer for work of many "
+    "passes, such as a sort."
+)
 
 
 class NoEstimate(UsageError):
@@ -37,16 +44,16 @@ class Costing:
         """`subject` names the function in messages."""
         self._subject = subject
         analyses = Analyses(estimates=True, may_be_cut=True)
-        self.recorder = Recorder(analyses, around_launch=self._launching)
         self._changes = ChangeWatch()
+        self.recorder = Recorder(analyses, around_launch=self._changes.around_launch)
         self._operators: list[TorchWork] = []
-        self._has_skipped = False
+        self._launches_before_skip = math.inf
         self._call: tuple[Function, tuple[Any, ...], dict[str, Any]] | None = None
 
     @property
     def is_cut(self) -> bool:
         """Whether some work was left unfinished, so that the results mean nothing."""
-        return self._has_skipped or any(launch.is_cut for launch in self.recorder.launches)
+        return self._trusted_launches < math.inf
 
     @property
     def cards(self) -> set[PublishedCard]:
@@ -58,13 +65,32 @@ class Costing:
 
     @property
     def notes(self) -> list[str]:
-        if not self._operators or (self.recorder.launches and len(self._operators) == 1):
-            return []  # One operator beside a kernel is mostly a torch.zeros.
-        return [
-            "torch's own kernels cannot be seen. Each of its operators counts as an ideal kernel "
-            "that moves its tensors once, so torch's real time is longer, and far longer for "
-            "work of many passes, such as a sort."
-        ]
+        # One operator beside a kernel is mostly a torch.zeros.
+        uses_torch = len(self._operators) > bool(self.recorder.launches)
+        return [*self.caveats, *([ABOUT_TORCH] if uses_torch else [])]
+
+    @property
+    def caveats(self) -> list[str]:
+        """What this function's estimate may have wrong."""
+        found = []
+        if self._changes.has_seen_others:
+            found.append(
+                f"{self._subject} also changes a tensor by something that cannot be seen, such as "
+                "cudaMemset, Triton or NumPy. That work is LEFT OUT of the estimate."
+            )
+        if len(self.recorder.launches) > self._trusted_launches:
+            found.append(
+                f"{self._subject} has work that would take too long to finish here, so the kernels "
+                "after it met unfinished data. If their work depends on the values, as a "
+                "histogram's does, their estimates are wrong. A smaller input would tell."
+            )
+        return found
+
+    @property
+    def _trusted_launches(self) -> float:
+        """How many were made before any data was left unfinished."""
+        cuts = (number for number, one in enumerate(self.recorder.launches, 1) if one.is_cut)
+        return min(self._launches_before_skip, next(cuts, math.inf))
 
     def following(self, function: Function) -> Function:
         @wraps(function, assigned=(), updated=())
@@ -102,48 +128,46 @@ class Costing:
     def _watching(self, arguments: Any) -> Iterator[None]:
         self._changes.note(self._changes.storages_of(tensors_in(arguments)))
         try:
-            with OperatorHandler(self._operate, enters_custom_ops=True):
+            with OperatorHandler(self._operate, enters_custom_ops=True, decomposes=True):
                 yield
         except Exception as error:
-            is_own_fault = isinstance(error, KernelFault) and not self._was_cut_before_last
+            is_own_fault = (
+                isinstance(error, KernelFault)
+                and len(self.recorder.launches) <= self._trusted_launches
+            )
             if not self.is_cut or is_own_fault:
                 raise
             raise TooLarge(
-                f"{self._subject} goes on from a result that would take too long to simulate. "
-                "Try a smaller size."
+                f"No estimate: {self._subject} goes on from a result that would take too long to "
+                "simulate. Try a smaller size."
             ) from error
 
-    @property
-    def _was_cut_before_last(self) -> bool:
-        return self._has_skipped or any(one.is_cut for one in self.recorder.launches[:-1])
-
     def estimates(self, card: PublishedCard) -> list[Estimate]:
-        """The kernels', then the operators'. Raises NoEstimate rather than leave work out."""
+        """The kernels', then the operators'. Raises NoEstimate if there is none to give."""
         launches: list[LaunchRecord] = self.recorder.launches
-        if self._changes.has_seen_others:
+        opening = f"No estimate: {self._subject}"
+        if self._changes.has_seen_others and not launches:
             raise NoEstimate(
-                f"{self._subject} changes a tensor by something that is neither a workbench "
-                "kernel nor one of torch's operators, such as Triton, Numba or NumPy. That work "
-                "cannot be seen, so there is nothing to estimate from. A GPU can time it."
+                f"{opening} changes a tensor by something that is neither a workbench kernel nor "
+                "one of torch's operators, such as Triton, Numba or NumPy. That work cannot be "
+                "seen, so there is nothing to estimate from. A GPU can time it."
             )
         if not (launches or self._operators):
             raise NoEstimate(
-                f"{self._subject} launched no kernel and used no torch operator, so there is "
-                "nothing to estimate from."
+                f"{opening} launched no kernel and used no torch operator, so there is nothing to "
+                "estimate from."
             )
         if endless := [launch for launch in launches if launch.estimate is None]:
             raise TooLarge(
-                f"{self._subject} launches {listing(endless[:1])}, where even one block would take "
-                "too long to simulate. Try a smaller size."
+                f"{opening} launches {listing(endless[:1])}, whose blocks would take too long to "
+                "simulate. Try a smaller size."
             )
-        kernels = [launch.estimate for launch in launches if launch.estimate]
+        kernels = [
+            launch.estimate if number < self._trusted_launches else _without_wastes(launch.estimate)
+            for number, launch in enumerate(launches)
+            if launch.estimate
+        ]
         return [*kernels, *(work.estimate(card) for work in self._operators)]
-
-    @contextmanager
-    def _launching(self, buffers: Sequence[Buffer]) -> Iterator[None]:
-        self._changes.verify(storages := self._changes.storages_behind(buffers))
-        yield
-        self._changes.note(storages)
 
     def _operate(self, operator: Operator) -> Any:
         if operator.is_view:
@@ -166,6 +190,12 @@ class Costing:
         shapes = operator.run(lambda tensor: torch.empty_like(tensor, device="meta"))
         if not ((work := work_of(operator, shapes)) and work.is_too_slow_here):
             return None
-        self._has_skipped = True
+        self._launches_before_skip = min(self._launches_before_skip, len(self.recorder.launches))
         zeros = [torch.zeros_like(tensor, device="cpu") for tensor in tensors_in(shapes)]
         return with_tensors(shapes, zeros)
+
+
+def _without_wastes(estimate: Estimate) -> Estimate:
+    """What unfinished data made a kernel do is no ground for advice."""
+    charges = tuple(replace(charge, waste=Waste.NONE) for charge in estimate.charges)
+    return replace(estimate, charges=charges)

@@ -15,6 +15,7 @@ from workbench.measure.trials import tensors_in
 
 _NO_LAUNCH = EMPTY_OPERATORS | {"_local_scalar_dense", "_unsafe_view", "lift_fresh", "set_"}
 _MATRIX_PRODUCTS = {"mm": 0, "bmm": 0, "addmm": 1, "baddbmm": 1}
+_CONVOLUTIONS = ("convolution", "convolution_backward")
 _WRITE_ONLY = ("zero_", "fill_", "copy_")
 # These read only as much of their first operand as they give.
 _GATHERS = ("index", "index_select", "gather", "take", "embedding")
@@ -34,13 +35,18 @@ class TorchWork:
         return self.flops > _MOST_FLOPS_COMPUTED.get(self.element_bytes, 1e9)
 
     def estimate(self, card: PublishedCard) -> Estimate:
-        name = f"torch's {self.name.strip('_')}"
+        name = f"torch's {'attention' if _is_attention(self.name) else self.name.strip('_')}"
         return ideal_kernel(name, card, self.nbytes, self.flops, self.element_bytes)
 
 
 def may_be_compute_bound(name: str) -> bool:
-    is_attention = "scaled_dot_product" in name and "backward" not in name
-    return name in _MATRIX_PRODUCTS or name == "convolution" or is_attention
+    return (
+        name.removesuffix("_") in _MATRIX_PRODUCTS or name in _CONVOLUTIONS or _is_attention(name)
+    )
+
+
+def _is_attention(name: str) -> bool:
+    return "scaled_dot_product" in name
 
 
 def work_of(operator: Operator, result: Any) -> TorchWork | None:
@@ -58,7 +64,7 @@ def work_of(operator: Operator, result: Any) -> TorchWork | None:
     nbytes = sum(map(_bytes_of, (*read, *results)))
     if not may_be_compute_bound(name):
         return TorchWork(name, nbytes)
-    return TorchWork(name, nbytes, _flops(name, operands, results[0]), results[0].element_size())
+    return TorchWork(name, nbytes, _flops(name, operands, results), results[0].element_size())
 
 
 def _bytes_of(tensor: Tensor) -> int:
@@ -67,9 +73,14 @@ def _bytes_of(tensor: Tensor) -> int:
     return min(tensor.nbytes, tensor.untyped_storage().nbytes())
 
 
-def _flops(name: str, operands: list[Tensor], result: Tensor) -> int:
-    if name in _MATRIX_PRODUCTS:
-        return 2 * result.numel() * operands[_MATRIX_PRODUCTS[name]].shape[-1]
+def _flops(name: str, operands: list[Tensor], results: list[Tensor]) -> int:
+    """A backward operator's first operand is the gradient of the result."""
+    if (product := name.removesuffix("_")) in _MATRIX_PRODUCTS:
+        return 2 * results[0].numel() * operands[_MATRIX_PRODUCTS[product]].shape[-1]
     if name == "convolution":
-        return 2 * result.numel() * operands[1].shape[1:].numel()
-    return 4 * operands[0].numel() * operands[1].shape[-2]
+        return 2 * results[0].numel() * operands[1].shape[1:].numel()
+    if name == "convolution_backward":
+        gradients = sum(result.dim() > 1 for result in results)
+        return 2 * gradients * operands[0].numel() * operands[2].shape[1:].numel()
+    products, keys = (5, operands[2]) if "backward" in name else (2, operands[1])
+    return 2 * products * operands[0].numel() * keys.shape[-2]

@@ -3,7 +3,8 @@
 import ctypes
 import weakref
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -31,7 +32,7 @@ class ChangeWatch:
         plain = (t for t in tensors if t.is_cpu and t.layout == torch.strided and t.numel())
         return [tensor.untyped_storage() for tensor in plain]
 
-    def storages_behind(self, buffers: Iterable[Buffer]) -> list[torch.UntypedStorage]:
+    def _storages_behind(self, buffers: Iterable[Buffer]) -> list[torch.UntypedStorage]:
         addresses = np.sort([buffer.address for buffer in buffers])
 
         def is_used(storage: torch.UntypedStorage) -> bool:
@@ -39,6 +40,12 @@ class ChangeWatch:
             return bool(np.diff(addresses.searchsorted([start, start + storage.nbytes()]))[0])
 
         return list(filter(is_used, self._digests))
+
+    @contextmanager
+    def around_launch(self, buffers: Sequence[Buffer]) -> Iterator[None]:
+        self.verify(storages := self._storages_behind(buffers))
+        yield
+        self.note(storages)
 
     def note(self, storages: Iterable[torch.UntypedStorage]) -> None:
         for storage in storages:
