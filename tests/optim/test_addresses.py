@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch import nn
 
+from workbench.core import torch_private
 from workbench.optim.addresses import MISSING, NO_MEMORY, UNFIT, AddressReader, native_loop
 from workbench.optim.states import dense_form
 
@@ -39,6 +40,22 @@ def unfit_for(model):
 
 def test_this_torch_has_what_it_needs():
     assert native_loop() is not None
+
+
+@pytest.mark.parametrize("name", ["aoti_torch_get_sizes", "aoti_torch_dtype_bfloat16"])
+def test_a_torch_that_lacks_a_symbol_gets_no_native_loop(monkeypatch, name):
+    find = torch_private._native_symbol
+    monkeypatch.setattr(torch_private, "_native_symbol", lambda n: None if n == name else find(n))
+    assert native_loop.__wrapped__() is None
+
+
+def test_a_view_of_freed_memory_has_no_address(device):
+    whole = torch.ones(8, dtype=torch.float64, device=device)
+    views = [whole[:4], whole[3:]]
+    reader = AddressReader(views, list(map(dense_form, views)))
+    assert words(reader) == [whole.data_ptr(), whole.data_ptr() + 24]
+    whole.untyped_storage().resize_(0)
+    assert words(reader) == [NO_MEMORY] * 2
 
 
 def test_tensors_of_any_form(device):

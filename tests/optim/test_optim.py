@@ -274,6 +274,47 @@ def test_a_gradient_of_zeros_with_no_memory(device, name, steps_before):
     pair.assert_agree()
 
 
+class Wrapper(torch.Tensor):
+    """Like DTensor, it has a tensor's sizes but none of its memory."""
+
+    @classmethod
+    def __torch_dispatch__(cls, *_):
+        raise AssertionError("its values were used")
+
+
+def wrapped(tensor):
+    return torch.Tensor._make_wrapper_subclass(
+        Wrapper, tensor.shape, tensor.stride(), tensor.storage_offset(), device=tensor.device
+    )
+
+
+def freed(tensor):
+    tensor.untyped_storage().resize_(0)
+    return tensor
+
+
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("offset", [0, 4])
+@pytest.mark.parametrize(
+    ("what", "spoil"),
+    [("gradient", wrapped), ("gradient", freed), ("exp_avg", wrapped), ("exp_avg", freed), ("0", freed)],
+)  # fmt: skip
+def test_a_tensor_that_loses_its_memory_is_refused(device, what, spoil, offset):
+    view = lambda: torch.ones(8, device=device)[offset:][:4]  # noqa: E731
+    pair = Pair("AdamW", [view(), view()])
+    pair.step(3)
+    (other, param), before = pair.params, pair.params[0].detach().clone()
+    if what == "gradient":
+        param.grad = spoil(view())
+    elif what == "exp_avg":
+        pair.ours.state[param][what] = spoil(view())
+    else:
+        spoil(param)
+    with pytest.raises(wb.WorkbenchError, match=f"{what} cannot be used, .* has no memory"):
+        pair.ours.step()
+    assert torch.equal(other, before)
+
+
 def test_parameters_that_share_memory_get_both_updates(device):
     flat = torch.zeros(3000, device=device)
     params = [nn.Parameter(part) for part in (flat[2000:], flat, flat[:2000], flat[5:5])]

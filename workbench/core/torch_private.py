@@ -14,6 +14,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 tree_leaves: Callable[[Any], list[Any]] = _pytree.tree_leaves
 tree_map: Callable[..., Any] = _pytree.tree_map
 
+_GETTERS: tuple[str, ...] = ("data_ptr", "device_index", "device_type", "dim", "dtype")
+_GETTERS += ("sizes", "storage_offset", "strides")
+_CONSTANTS: tuple[str, ...] = ("dtype_float16", "dtype_bfloat16", "dtype_float32", "dtype_float64")
+_CONSTANTS += ("device_type_cpu", "device_type_cuda")
+
 
 def _public_stream_handle(gpu: int) -> int:
     return torch.cuda.current_stream(gpu).cuda_stream
@@ -69,16 +74,8 @@ def tensor_symbols() -> dict[str, int] | None:
     Those that start with `get_` are of torch's stable C interface: each takes an `at::Tensor*` and
     the place for its result, and returns 0 if it succeeds. None of the functions throws.
     """
-    getters = (
-        "data_ptr",
-        "device_index",
-        "device_type",
-        "dim",
-        "dtype",
-        "sizes",
-        "strides",
-    )
-    names = {f"get_{name}": f"aoti_torch_get_{name}" for name in getters} | {
+    stable = *(f"get_{name}" for name in _GETTERS), *_CONSTANTS
+    names = {name: f"aoti_torch_{name}" for name in stable} | {
         "grad": "_ZNK3c1010TensorImpl4gradEv",
         "has_storage": "_ZNK3c1010TensorImpl11has_storageEv",
         "is_neg": "_ZN2at6native6is_negERKNS_6TensorE",
@@ -90,7 +87,7 @@ def tensor_symbols() -> dict[str, int] | None:
 
 @cache
 def native_constant(name: str) -> int:
-    """What those functions give for the likes of "dtype_float32" or "device_type_cuda"."""
+    """What those functions give for one of _CONSTANTS. `tensor_symbols` has looked for them all."""
     return ctypes.CDLL(torch._C.__file__)[f"aoti_torch_{name}"]()
 
 
@@ -99,6 +96,11 @@ def tensor_offset() -> int | None:
     probe = torch.empty(0, device="cpu")
     words = (ctypes.c_uint64 * (torch._C.TensorBase.__basicsize__ // 8)).from_address(id(probe))
     return next((8 * k for k, word in enumerate(words) if word == probe._cdata), None)
+
+
+def is_lazy_zeros(tensor: torch.Tensor) -> bool:
+    """Whether it is one of autograd's tensors of zeros, which have no memory."""
+    return tensor._is_zerotensor()
 
 
 def is_forward_mode_on() -> bool:

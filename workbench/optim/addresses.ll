@@ -1,9 +1,9 @@
 ; The loop of addresses.py, as machine code. It runs with the GIL held.
 ; A `tensor` is an at::Tensor*. A `form` is a row of 64-bit words: the dtype, the device's type
-; and index, and the number of dimensions, then the size and stride of each.
+; and index, the number of dimensions and an element's bytes, then each dimension's size and stride.
 ; Every pointer is an i64*, since the oldest llvmlite that we allow has no untyped ones.
 
-{% for name in ("data_ptr", "device_index", "device_type", "dim", "dtype", "sizes", "strides") %}
+{% for name in ("data_ptr", "device_index", "device_type", "dim", "dtype", "sizes", "storage_offset", "strides") %}
 declare i32 @{{ torch }}get_{{ name }}(i64*, i64*)
 {% endfor %}
 declare i64* @{{ torch }}grad(i64*)
@@ -42,7 +42,7 @@ field{{ loop.index0 }}:
   br i1 %{{ name }}.fits, label %{{ "get_sizes" if loop.last else "field" ~ loop.index }}, label %unfit
 {% endfor %}
 
-{% for name, next in (("sizes", "get_strides"), ("strides", "get_data_ptr"), ("data_ptr", "sign")) %}
+{% for name, next in (("sizes", "get_strides"), ("strides", "get_data_ptr"), ("data_ptr", "get_storage_offset"), ("storage_offset", "sign")) %}
 get_{{ name }}:
   %{{ name }}.status = call i32 @{{ torch }}get_{{ name }}(i64* %tensor, i64* %result)
   %{{ name }}.word = load i64, i64* %result
@@ -54,11 +54,12 @@ get_{{ name }}:
 sign:
   %is_neg = call zeroext i1 @{{ torch }}is_neg(i64* %tensor)
   %is_null = icmp eq i64* %data_ptr, null
+  %bytes.at = getelementptr i64, i64* %form, i64 4
   br i1 %is_neg, label %unfit, label %axes
 
 axes:
   %axis = phi i64 [0, %sign], [%next_axis, %compare]
-  %last = phi i64* [%dim.at, %sign], [%stride.wanted_at, %compare]
+  %last = phi i64* [%bytes.at, %sign], [%stride.wanted_at, %compare]
   %is_done = icmp eq i64 %axis, %dim
   br i1 %is_done, label %fits, label %compare
 
@@ -80,7 +81,10 @@ compare:
   br i1 %axis.fits, label %axes, label %unfit
 
 fits:
-  %address = select i1 %is_null, i64 {{ no_memory }}, i64 %data_ptr.word
+  %bytes = load i64, i64* %bytes.at
+  %offset = mul i64 %storage_offset.word, %bytes
+  %has_memory = icmp ugt i64 %data_ptr.word, %offset
+  %address = select i1 %has_memory, i64 %data_ptr.word, i64 {{ no_memory }}
   ret i64 %address
 missing:
   ret i64 {{ missing }}
@@ -146,7 +150,7 @@ store:
   %dim.at = getelementptr i64, i64* %form, i64 3
   %dim = load i64, i64* %dim.at
   %extents = mul i64 %dim, 2
-  %length = add i64 %extents, 4
+  %length = add i64 %extents, 5
   %next_form = getelementptr i64, i64* %form, i64 %length
   %next = add i64 %k, 1
   br label %loop

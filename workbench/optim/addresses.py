@@ -22,7 +22,7 @@ from workbench.core.buffers import dtype_name
 from workbench.ops.operands import Form
 from workbench.optim import states
 
-# What stands in place of an address. One with NO_MEMORY is empty, or zeros that were never stored.
+# What stands in place of an address. One with NO_MEMORY is empty, or its values are not stored.
 MISSING, UNFIT, NO_MEMORY = range(3)
 _PYTHON_FUNCTIONS = ("PyDict_GetItem", "PyList_GetItem", "PyType_IsSubtype")
 _LOOP = ctypes.PYFUNCTYPE(None, py_object, c_int64, c_void_p, c_int64, *[c_void_p] * 3)
@@ -74,7 +74,7 @@ def _address(value: Any, form: Form) -> int:
     is_dense = isinstance(value, Tensor) and value.layout == torch.strided
     if not (is_dense and value.shape == form.shape and states.has_form(value, form)):
         return UNFIT
-    return value.data_ptr() or NO_MEMORY
+    return value.data_ptr() if states.has_memory(value) else NO_MEMORY
 
 
 def _row(form: Form) -> Iterator[int]:
@@ -82,6 +82,7 @@ def _row(form: Form) -> Iterator[int]:
     yield from map(torch_private.native_constant, kinds)
     yield -1 if form.device.index is None else form.device.index
     yield len(form.shape)
+    yield form.dtype.itemsize
     for extent in zip(form.shape, form.strides, strict=True):
         yield from extent
 

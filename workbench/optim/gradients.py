@@ -68,4 +68,6 @@ class GradientReader:
             raise Stale
         if not grad.numel():
             return self._in_place_of_empty
-        return states.in_form(states.stored(grad), form)
+        if not states.has_memory(grad := states.stored(grad)):
+            raise Stale
+        return states.in_form(grad, form)

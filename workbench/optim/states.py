@@ -7,6 +7,7 @@ from torch import Tensor
 
 from workbench.core.buffers import dtype_name
 from workbench.core.errors import UsageError
+from workbench.core.torch_private import is_lazy_zeros
 from workbench.core.wording import describe
 from workbench.ops import layouts
 from workbench.ops.operands import FLOATS, Form, require_usable
@@ -29,13 +30,8 @@ def require_updatable(subject: str, param: Tensor, state: State, rule: UpdateRul
             "layer with sparse=False, or give its parameters to torch.optim.SparseAdam or "
             "torch.optim.SGD."
         )
-    try:
-        form = require_usable(subject, param, FLOATS)
-        own = form
-        if grad is not None:
-            own = require_usable(f"{subject}'s gradient", stored(grad), FLOATS)
-    except UsageError as error:
-        raise OptimizerError(str(error)) from None
+    form = _usable_form(subject, param)
+    own = form if grad is None else _usable_form(f"{subject}'s gradient", stored(grad))
     if may_repeat_elements(form):
         raise OptimizerError(
             f"{subject} has several elements at one address, as after .expand(). "
@@ -58,11 +54,35 @@ def require_updatable(subject: str, param: Tensor, state: State, rule: UpdateRul
                 f"{subject} is {describe(param)}, but its {key} is {describe(buffer)}. "
                 "Was the state saved for another model, or with the parameters in another order?"
             )
+        if buffer is not None:
+            _require_memory(f"{subject}'s {key}", buffer)
+
+
+def _usable_form(subject: str, tensor: Tensor) -> Form:
+    try:
+        form = require_usable(subject, tensor, FLOATS)
+    except UsageError as error:
+        raise OptimizerError(str(error)) from None
+    _require_memory(subject, tensor)
+    return form
+
+
+def _require_memory(subject: str, tensor: Tensor) -> None:
+    if tensor.layout != torch.strided or (tensor.numel() and not has_memory(tensor)):
+        raise OptimizerError(
+            f"{subject} cannot be used, because this {type(tensor).__name__} has no memory of its "
+            "own. Put a plain, dense tensor in its place."
+        )
+
+
+def has_memory(tensor: Tensor) -> bool:
+    """With freed storage, or in a subclass that wraps another, the address is just the offset."""
+    return tensor.data_ptr() > int(tensor.storage_offset()) * tensor.itemsize
 
 
 def stored(grad: Tensor) -> Tensor:
     """Materialises a gradient that is a lazy negation, or zeros with no memory."""
-    return grad.resolve_neg() if grad.data_ptr() else grad.clone()
+    return grad.clone() if is_lazy_zeros(grad) else grad.resolve_neg()
 
 
 def converts_exactly(source: torch.dtype, target: torch.dtype) -> bool:
