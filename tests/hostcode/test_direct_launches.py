@@ -229,10 +229,12 @@ def test_it_follows_torchs_stream(module, requests):
 @pytest.mark.gpu
 def test_a_wrappers_wait_lasts_until_the_gpu_is_done(module):
     x = zeros(4)
-    torch.cuda._sleep(50_000_000)
-    add(module, x)
-    module.other(x, "wait")
-    assert torch.cuda.current_stream().query()
+    for stream in (torch.cuda.current_stream(), torch.cuda.Stream()):
+        with torch.cuda.stream(stream):
+            torch.cuda._sleep(50_000_000)
+            add(module, x)
+        module.other(x, "wait")
+        assert stream.query()
 
 
 @pytest.mark.gpu

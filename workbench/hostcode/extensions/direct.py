@@ -60,8 +60,8 @@ class DirectLaunches:
         # By marker. None is for a kernel that always needs Python.
         self._kernels: dict[int, _DirectKernel | None] = {}
         self._opted_in: dict[Entry, int] = {}
-        # Whether there has been a raw launch since host code last waited.
-        self._may_be_running = False
+        # A guarded launch is waited for, so until there is a raw one there is nothing to wait for.
+        self._has_launched_raw = False
 
     @property
     def handle(self) -> int | None:
@@ -77,7 +77,6 @@ class DirectLaunches:
         if self._handle and self._library.workbench_has_launched(self._handle):
             ordering = self._context.timeline.ordering
             ordering.add(ordering.default, Work(WorkKind.KERNEL, "", ()))
-            self._may_be_running = True
 
     def after_request(self, request: ApiRequest) -> None:
         """For one that has succeeded."""
@@ -86,8 +85,8 @@ class DirectLaunches:
             self._opted_in = dict(context.opted_in)
             for marker in list(self._kernels):
                 self._allow(marker)
-        if request.name in _WAITS and self._may_be_running:
-            self._wait()
+        if request.name in _WAITS and self._has_launched_raw:
+            self._wait(is_for_device=request.name == "cudaDeviceSynchronize")
         elif request.name == "launch" and _is_raw():
             self._note_launch(request.arguments[_MARKER_AT], request.arguments[_STREAM_AT])
 
@@ -96,20 +95,23 @@ class DirectLaunches:
         entry = context.kernels.entry_at(marker)
         if (entry, context.device) not in self._launched:
             return
-        self._may_be_running = True
+        self._has_launched_raw = True
         if not stream and self._connect():
             if marker not in self._kernels:
                 self._kernels[marker] = _direct_kernel(context, entry)
             self._allow(marker)
 
-    def _wait(self) -> None:
-        """All of an extension's work is on torch's stream. Waiting would spoil its capture."""
-        device = self._context.device
-        if device.is_gpu and not driver.is_capturing(
-            stream := driver.current_stream(device.number)
-        ):
-            self._may_be_running = False
-            with driver.activated(device.number):
+    def _wait(self, *, is_for_device: bool) -> None:
+        """Work goes to torch's current stream, which may have been another in an earlier call."""
+        if not (device := self._context.device).is_gpu:
+            return
+        stream = driver.current_stream(device.number)
+        if driver.is_capturing(stream):  # Waiting would spoil the capture.
+            return
+        with driver.activated(device.number):
+            if is_for_device:
+                driver.call("cuCtxSynchronize")
+            else:
                 driver.call("cuStreamSynchronize", stream)
 
     def _connect(self) -> bool:
