@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import workbench as wb
-from workbench.core.cache import BUILD_CACHE, Cache
+from workbench.core.cache import BUILD_CACHE, Cache, cached_text
 from workbench.frontends.cuda import builds
 
 
@@ -86,7 +86,7 @@ def test_both_levels_are_bounded_and_keep_what_was_last_used():
 
 
 WRITER = """
-from workbench.core.cache import Cache
+from workbench.core.cache import Cache, cached_text
 for turn in range(400):
     cache, key = Cache(disk_limit=200_000), f"key{turn % 7}"
     value = key.encode() * 10_000
@@ -99,3 +99,13 @@ def test_processes_can_share_the_folder():
     writers = [subprocess.Popen([sys.executable, "-c", WRITER]) for _ in range(3)]
     assert [writer.wait(60) for writer in writers] == [0, 0, 0]
     assert not list(wb.cache_info().folder.glob("*.partial"))
+
+
+def test_only_long_texts_are_compressed_and_both_come_back_from_disk(monkeypatch):
+    texts = {"short": "a" * 1000, "long": "a" * 100_000}
+    for key, text in texts.items():
+        cached_text(key, lambda text=text: text)
+    sizes = {path.name: path.stat().st_size for path in wb.cache_info().folder.iterdir()}
+    assert sizes["long"] < 1000 < sizes["short"]
+    monkeypatch.setattr("workbench.core.cache.BUILD_CACHE", Cache())
+    assert {key: cached_text(key, pytest.fail) for key in texts} == texts

@@ -14,6 +14,7 @@ import zlib
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -25,6 +26,8 @@ _FORMAT_FOLDER = "builds-v2"
 _DIGEST_BYTES = hashlib.sha256().digest_size
 # Trimming costs more than a small compile, so it waits until this share of the limit is written.
 _TRIM_SHARE = 1 / 16
+# Compressing a shorter text would slow every small compile, to save a few kilobytes.
+_LEAST_COMPRESSED_BYTES = 1 << 15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +60,7 @@ class Cache:
 
     @property
     def folder(self) -> Path:
-        root = os.environ.get(FOLDER_VARIABLE) or platformdirs.user_cache_dir("cuda-workbench")
-        return Path(root) / _FORMAT_FOLDER
+        return _folder(os.environ.get(FOLDER_VARIABLE))
 
     def get(self, key: str, is_counted: bool = True) -> bytes | None:
         with self._lock:
@@ -113,8 +115,9 @@ class Cache:
         return value
 
     def _write(self, key: str, value: bytes) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        write_atomically(self.folder / key, _digest(key, value) + value)
+        if not (folder := self.folder).is_dir():
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        write_atomically(folder / key, _digest(key, value) + value)
         self._written_since_trim += _DIGEST_BYTES + len(value)
         if self._written_since_trim > self._disk_limit * _TRIM_SHARE:
             self._trim(int(self._disk_limit * (1 - _TRIM_SHARE)))
@@ -139,6 +142,11 @@ class Cache:
         return files
 
 
+@cache
+def _folder(root: str | None) -> Path:
+    return Path(root or platformdirs.user_cache_dir("cuda-workbench")) / _FORMAT_FOLDER
+
+
 def _digest(key: str, value: bytes) -> bytes:
     return hashlib.sha256(key.encode() + value).digest()
 
@@ -151,7 +159,8 @@ def cached_text(key: str, make: Callable[[], str], is_counted: bool = False) -> 
     if (found := BUILD_CACHE.get(key, is_counted)) is not None:
         return zlib.decompress(found).decode(errors="surrogateescape")
     text = make()
-    BUILD_CACHE.put(key, zlib.compress(text.encode(errors="surrogateescape"), 1))
+    data = text.encode(errors="surrogateescape")
+    BUILD_CACHE.put(key, zlib.compress(data, 0 if len(data) < _LEAST_COMPRESSED_BYTES else 1))
     return text
 
 

@@ -7,8 +7,9 @@ takes the general route, which explains what is wrong.
 import ctypes
 import struct
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import accumulate
+from types import CodeType
 from typing import Any, NamedTuple
 
 from workbench.backends.gpu import driver
@@ -245,8 +246,14 @@ def _generated(
         conditions=" and ".join(conditions) or "True",
         values=", ".join(argument.value for argument in arguments),
     )
-    exec(source, scope)
+    exec(_compiled(source), scope)
     return scope.pop("launch")  # Left in, it would be a cycle that keeps the module loaded.
+
+
+@lru_cache(maxsize=256)
+def _compiled(source: str) -> CodeType:
+    """An edit seldom changes a kernel's parameters, and compiling takes half a millisecond."""
+    return compile(source, "<launcher>", "exec")
 
 
 def _launch_buffer(function: GpuFunction, codes: list[str]) -> dict[str, Any]:

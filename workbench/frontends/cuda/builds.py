@@ -44,7 +44,7 @@ class Build:
         layout = [found.name for found in (*fields(_CacheEntry), *fields(PassSettings))]
         key = cache_key(layout, compilation.job().key, [file.source.text for file in unit.files])
         text = cached_text(
-            key, lambda: json.dumps(asdict(self._compile(compilation))), is_counted=True
+            key, lambda: json.dumps(vars(self._compile(compilation))), is_counted=True
         )
         self._stored = _CacheEntry(**json.loads(text))
         compilation.settings = PassSettings(**self._stored.settings)

@@ -36,7 +36,7 @@ class FunctionGuard:
         self._replacements: dict[Instruction, str] = {}
         for position, instruction in enumerate(body.function.instructions):
             self._guard(position, instruction)
-        for stretch in list(stretches(body, self._replacements)):
+        for stretch in stretches(body, self._replacements):
             self._test_ahead(stretch)
 
     @property

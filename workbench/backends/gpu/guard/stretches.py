@@ -6,7 +6,7 @@ it goes on in a copy of the stretch that has every check, and never comes back.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from workbench.backends.gpu.guard.accesses import Bounds, bounds_of, compare
@@ -39,15 +39,10 @@ class Stretch:
         self._body = body
         self._lookahead = Lookahead(body.function, "%wb_ahead")
         self._groups: dict[_Group, list[int]] = {}
-        self._uses: list[MemoryUse] = []
         self._since_access: list[Instruction] = []
         self.instructions: list[Instruction] = []
+        self.uses: list[MemoryUse] = []
         self.depth = 0
-
-    @property
-    def is_worth_a_copy(self) -> bool:
-        """Not for a load and then a store, which has to wait for it anyway."""
-        return len(self._uses) > 2 or any(use.kind == "load" for use in self._uses[1:])
 
     def pass_over(self, instruction: Instruction) -> None:
         self._lookahead.advance(instruction)
@@ -64,7 +59,7 @@ class Stretch:
             self._groups.setdefault(group, []).append(offset)
         self.pass_over(access)
         self.instructions += self._since_access
-        self._uses += uses
+        self.uses += uses
         self._since_access, self.depth = [], depth
         return True
 
@@ -79,7 +74,8 @@ class Stretch:
             span = max(offsets) - min(offsets)
             code += compare(group.bounds, group.size, span, is_added=number > 0)
             if group.size > 1:
-                code += ["cvt.u32.u64 %wb_address32, %wb_address64;"] * (bits == 64)
+                if bits == 64:
+                    code.append("cvt.u32.u64 %wb_address32, %wb_address64;")
                 code.append(f"or.b32 {low}, {low}, %wb_address32;")
         for size in sizes:
             low = f"%wb_low{size}"
@@ -99,9 +95,16 @@ class Stretch:
         return _Group(value.register, bounds, use.size, offset % use.size, region), offset
 
 
-def stretches(body: Body, guarded: Collection[Instruction]) -> Iterator[Stretch]:
-    """`guarded` are the instructions that the guard checks or changes."""
-    return (found for found in _all_stretches(body, guarded) if found.is_worth_a_copy)
+def stretches(body: Body, guarded: Collection[Instruction]) -> list[Stretch]:
+    """`guarded` are the instructions that the guard checks or changes, in order."""
+    if not _is_worth_a_copy([use for found in guarded for use in memory_uses(found)]):
+        return []
+    return [found for found in _all_stretches(body, guarded) if _is_worth_a_copy(found.uses)]
+
+
+def _is_worth_a_copy(uses: Sequence[MemoryUse]) -> bool:
+    """Not for a load and then a store, which has to wait for it anyway."""
+    return len(uses) > 2 or any(use.kind == "load" for use in uses[1:])
 
 
 def _all_stretches(body: Body, guarded: Collection[Instruction]) -> Iterator[Stretch]:
