@@ -14,6 +14,7 @@ from support.kernel_cases import (
     marked_lines,
     skip_on_an_older_gpu,
 )
+from support.programs import run_program
 from support.simulated_guard import as_launch, card_of, plan_of, run_guarded
 
 import workbench as wb
@@ -141,6 +142,20 @@ def test_a_slice_ends_where_the_slice_ends(guarded, device):
     (finding,) = guarded(kernel_of("y[i] = 1;")[1, 64], both[60:], both[:60], 0)
     assert "thread 60 of block 0 writes y[60], but y has 60 elements; 4 threads" in finding.message
     assert both.tolist() == [1] * 60 + [0] * 68
+
+
+@pytest.mark.slow
+def test_an_allocation_that_ends_inside_an_element(device, capsys, tmp_path):
+    """Only a kernel's first launch is simulated before it goes to a GPU."""
+    text = """__global__ void fill(float* y, int n) { if (threadIdx.x < n) y[threadIdx.x] = 1; }
+        int main() {
+            float* y; cudaMalloc(&y, 126); fill<<<1, 32>>>(y, 31); cudaDeviceSynchronize();
+            printf("fits"); fill<<<1, 32>>>(y, 32); cudaDeviceSynchronize(); }"""
+    ran = run_program(capsys, tmp_path, text, device)
+    (finding,) = ran.error.findings
+    assert ran.out.startswith("fits")
+    assert (finding.kind, finding.line, finding.thread) == ("out-of-bounds", 1, (31, 0, 0))
+    assert "y[31], but y has 31 elements" in finding.message
 
 
 def test_an_empty_tensor_is_a_null_pointer(guarded, device):

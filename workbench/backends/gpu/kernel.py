@@ -15,8 +15,8 @@ from workbench.backends.gpu.image import GpuImage
 from workbench.backends.gpu.printing import captured_stdout
 from workbench.backends.gpu.tunings import first_tuning
 from workbench.backends.grid_groups import uses_grid_group
-from workbench.core.buffers import Packed
-from workbench.core.datatypes import holds_pointers
+from workbench.core.buffers import Packed, Reference
+from workbench.core.datatypes import Scalar, holds_pointers
 from workbench.core.devices import LaunchShape
 from workbench.core.errors import KernelFault
 from workbench.core.interrupts import Interrupted
@@ -49,8 +49,8 @@ class LoadedKernel:
         # Whether a launch is one plain driver call, with no printf to capture or variables to copy.
         is_cooperative = uses_grid_group(code, signature.symbol)
         self.is_self_contained = not (self._prints or has_variables or is_cooperative)
-        # Keyed by whether any pointer argument points into the middle of its buffer, and whether
-        # the launch lists all that the module's variables point to.
+        # Keyed by whether any pointer argument needs a search, and whether the launch lists all
+        # that the module's variables point to.
         self._guards: dict[tuple[bool, bool], GuardedFunction | str] = {}
 
     @cached_property
@@ -108,8 +108,8 @@ class LoadedKernel:
 
     def _guard_for(self, shape: LaunchShape, arguments: Sequence[Packed]) -> GuardedFunction | str:
         """Returns the guarded kernel, or the reason why there can be none."""
-        is_displaced = any(to.displacement for own in arguments for to in own.references)
-        key = is_displaced, any(own.lists_all for own in arguments)
+        searches = any(_needs_search(to) for own in arguments for to in own.references)
+        key = searches, any(own.lists_all for own in arguments)
         try:
             if key not in self._guards:
                 plan = self._plan(*key)
@@ -147,3 +147,10 @@ class LoadedKernel:
             return True
         functions, _ = self._code.reachable_from(self._signature.symbol)
         return not stores_address_of(plan.module_variables, functions)
+
+
+def _needs_search(reference: Reference) -> bool:
+    """A traced check assumes a pointer to the start of whole elements. Host code's may not be."""
+    element = reference.pointer.target
+    is_ragged = isinstance(element, Scalar) and reference.nbytes % element.size != 0
+    return is_ragged or reference.displacement != 0

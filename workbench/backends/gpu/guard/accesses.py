@@ -148,9 +148,10 @@ def _compare_one(body: Body, instruction: Instruction, use: MemoryUse, bounds: B
             f"and.b32 %wb_address32, %wb_address32, {use.size - 1};",
             "setp.ne.or.u32 %wb_p, %wb_address32, 0, %wb_p;",
         ]
-    widen, margin = "mov.u64" if bits == 64 else "cvt.s64.s32", (use.size - 1) * bounds.is_whole
+    widen = "mov.u64" if bits == 64 else "cvt.s64.s32"
     details = f"{widen} %wb_value, %wb_start{bits}; {widen} %wb_limit, %wb_size{bits};"
-    details += f" sub.s64 %wb_limit, %wb_limit, {margin};" if margin else ""
+    if bounds.is_whole and use.size > 1:  # `compare` has not taken this off.
+        details += f" sub.s64 %wb_limit, %wb_limit, {use.size - 1};"
     _add_site_for_misalignment(body, instruction, check)
     return [*code, f"@%wb_p {body.stop(instruction, check, details)}"]
 

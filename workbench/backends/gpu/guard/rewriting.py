@@ -33,7 +33,8 @@ def guard_kernel(
 ) -> GuardPlan:
     """Raises Unguardable if checks could stop a correct kernel.
 
-    `always_searches` is for arguments that point into the middle of the memory they may use.
+    `always_searches` is for an argument that points into the middle of its memory, or whose memory
+    ends inside an element.
     """
     functions, variable_names = reachable(program, program.functions[name])
     callees = {function.name: _callees(program, function) for function in functions}
