@@ -69,8 +69,8 @@ def test_the_manual_names_every_key_and_counter():
 @pytest.mark.parametrize(
     ("file", "old", "new", "words"),
     [
-        ("exercise.toml", "format = 1", "format = 2", "Install a newer one"),
-        ("exercise.toml", "format = 1", "", "must start with the line `format = 1`"),
+        ("exercise.toml", "format = 1", "format = 3", "Install a newer one"),
+        ("exercise.toml", "format = 1", "", "must start with the line `format = 2`"),
         ("exercise.toml", "title =", "title", "not valid TOML"),
         ("exercise.toml", "hints", "hint", "hint: there is no such key"),
         ("exercise.toml", "accesses", "acesses", "budget[1].counter: 'most_acesses_in_one_thread' is not known. Did you mean"),

@@ -12,7 +12,7 @@ from workbench.grading.cases import Case
 from workbench.grading.catalogue import all_exercises, find_exercise
 from workbench.grading.full_size import run_full_size
 from workbench.grading.judging import judge
-from workbench.grading.launches import launch_shapes, read_choices
+from workbench.grading.launches import listed_launches, read_choices
 from workbench.grading.practice import overview
 from workbench.grading.tasks import task_markdown
 from workbench.grading.validation import validate
@@ -66,7 +66,7 @@ def test_an_exercise_is_complete(exercise):
     assert list(exercise.folder.glob("right/*.cu"))
     assert "Technique means" in task_markdown(exercise)
     choices = read_choices(exercise, solution_of(exercise))
-    assert launch_shapes(exercise, choices, settings.sizes.timed)
+    assert exercise.is_driven or listed_launches(exercise, choices, settings.sizes.timed)
 
 
 @pytest.mark.slow
@@ -92,7 +92,7 @@ def test_a_solution_is_right_on_the_gpu_at_every_size(exercise):
     for number, these in enumerate([*sizes.checked, sizes.counted]):
         case = Case(exercise, these, 0, number, "cuda")
         arguments = case.fresh_arguments()
-        answer.launch(answer.shapes(these), arguments)
+        answer.run(case, arguments)
         assert case.first_problem(arguments, None) is None, these
 
 

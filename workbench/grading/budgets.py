@@ -29,6 +29,7 @@ MEASURES = {
     "active_lanes_per_instruction": "lanes active in the average instruction",
     "instructions": "instructions, counted for each warp",
     "flops": "floating-point operations",
+    "tensor_flops": "floating-point operations on tensor cores",
 }
 _MOST_LINES = 3
 

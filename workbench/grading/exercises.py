@@ -1,9 +1,11 @@
 """One exercise, as read from its folder."""
 
+import ast
+import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,8 +13,9 @@ from workbench.core.arithmetic import BadArithmetic, evaluate
 from workbench.core.course import course_folder
 from workbench.core.defects import Kind
 from workbench.core.errors import ExerciseError
+from workbench.core.target import CARDS, PublishedCard
 from workbench.cpp.declarations import Declaration, parameter_name, split
-from workbench.cpp.tokens import lex
+from workbench.cpp.tokens import lex, names_in
 from workbench.grading.budgets import MEASURES, Limit
 from workbench.grading.settings import FORMAT, ExerciseSettings, read_text, read_toml
 
@@ -77,15 +80,26 @@ class Exercise:
     def weights(self) -> tuple[int, int, int]:
         return _WEIGHTS[step_of(self.settings.starter_fails)]
 
+    @property
+    def card(self) -> PublishedCard:
+        return CARDS[self.settings.target]
+
+    @property
+    def is_driven(self) -> bool:
+        """Whether `drive` in reference.py makes the launches."""
+        return not self.settings.launch
+
     @cached_property
     def headings(self) -> list[Heading]:
-        """The starter's declaration of each launched kernel."""
+        """The starter's declaration of each launched kernel. `drive` may launch any."""
         declared = {
             found.name: found
             for found in split(lex(self.starter).code)
             if "__global__" in found.head
         }
-        names = [launch.kernel or self.name for launch in self.settings.launch]
+        names = [launch.kernel or self.name for launch in self.settings.launch] or list(declared)
+        if not names:
+            raise self.fault("starter.cu", "has no kernel")
         for name in names:
             if name not in declared:
                 raise self.fault("starter.cu", f"has no kernel called {name}, which is launched")
@@ -97,6 +111,17 @@ class Exercise:
             raise self.fault("starter.cu", f"must name every parameter of {kernel.name}")
         written = (self.starter[tokens[0].start : tokens[-1].end] for tokens in kernel.parameters)
         return Heading(kernel.name, tuple(names), f"{kernel.name}({', '.join(written)})")
+
+    @cached_property
+    def constants(self) -> dict[str, str]:
+        """The starter's declaration of each variable that is set before the launches."""
+        constants = [one for one in split(lex(self.starter).code) if "__constant__" in one.head]
+        declarations = {}
+        for name in self.settings.constants:
+            if not (found := [one.tokens for one in constants if name in names_in(one.tokens)]):
+                raise self.fault("starter.cu", f"declares no __constant__ variable called {name}")
+            declarations[name] = self.starter[found[0][0].start : found[0][-1].end]
+        return declarations
 
     @cached_property
     def limits(self) -> list[Limit]:
@@ -111,10 +136,23 @@ class Exercise:
             limits.append(Limit(budget.counter, bound, budget.at_most is None, budget.advice))
         return limits
 
-    def function(self, name: str) -> Callable[..., Any]:
-        if not callable(found := self._python.get(name)):
-            raise self.fault("reference.py", f"must define a function called {name}")
-        return found
+    def with_known(self, name: str, known: Mapping[str, Any]) -> Callable[[], Any]:
+        """A function of reference.py, given whatever it asks for by name."""
+        if not callable(function := self._python.get(name)):
+            why = ", since exercise.toml has no [[launch]]" if name == "drive" else ""
+            raise self.fault("reference.py", f"must define a function called {name}{why}")
+        wanted = inspect.signature(function).parameters
+        return partial(function, **{key: value for key, value in known.items() if key in wanted})
+
+    @property
+    def host_code(self) -> str:
+        """The text of `drive`."""
+        self.with_known("drive", {})
+        text = self.public_files["reference.py"]
+        functions = (node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef))
+        if not (found := [node for node in functions if node.name == "drive"]):
+            raise self.fault("reference.py", "must have `def drive`, which the task shows")
+        return ast.get_source_segment(text, found[-1]) or ""
 
     @cached_property
     def _python(self) -> dict[str, Any]:

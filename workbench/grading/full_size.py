@@ -6,6 +6,7 @@ import torch
 
 from workbench.backends.gpu import timing
 from workbench.backends.targets import current_target
+from workbench.core.card_choice import with_article
 from workbench.core.editable import editing_only
 from workbench.core.errors import WorkbenchError
 from workbench.core.wording import duration
@@ -31,8 +32,13 @@ class GpuRun:
     problem: str = ""
     seconds: float = 0.0
     torch_seconds: float = 0.0
+    # The card that the exercise is for, if this one is older.
+    needs: str = ""
 
     def __str__(self) -> str:
+        if self.needs:
+            needed = f"{with_article(self.needs)} or newer"
+            return f"It was not timed, since it needs {needed}, and this GPU is {self.device}."
         heading = f"On {self.device}, at {spelled(self.sizes)}"
         if self.problem:
             return f"{heading}, something went wrong. It does not change the score.\n{self.problem}"
@@ -53,6 +59,8 @@ def run_full_size(answer: Answer, seed: int) -> GpuRun | None:
         if (target := current_target()).is_simulated:
             return None
         device = target.card.name
+        if target.card.capability < (needed := answer.exercise.card).capability:
+            return GpuRun(device, sizes, needs=needed.name)
         case = Case(answer.exercise, sizes, seed, 0, "cuda")
         with editing_only(editable_in(answer.exercise)):
             return _run(answer.for_this_machine(), case, device)
@@ -67,9 +75,10 @@ def run_full_size(answer: Answer, seed: int) -> GpuRun | None:
 
 
 def _run(answer: Answer, case: Case, device: str) -> GpuRun:
-    shapes, arguments, recorder = answer.shapes(case.sizes), case.fresh_arguments(), Recorder()
+    arguments, recorder = case.fresh_arguments(), Recorder()
+    launch = answer.prepared(case, arguments)
     with overriding(forced=Mode.GUARDED, recorder=recorder, timeout=_MOST_SECONDS):
-        answer.launch(shapes, arguments)
+        launch()
     if problem := case.first_problem(arguments, recorder):
         return GpuRun(device, case.sizes, str(problem))
     # The tensors that the answer both reads and writes, each with its first contents.
@@ -83,7 +92,7 @@ def _run(answer: Answer, case: Case, device: str) -> GpuRun:
             tensor.copy_(start)
 
     with overriding(forced=Mode.RAW, recorder=Recorder()):
-        mine = timing.time_on_gpu(lambda: answer.launch(shapes, arguments), reset)
+        mine = timing.time_on_gpu(launch, reset)
     with torch_defaults("cuda"):
         theirs = timing.time_on_gpu(lambda: case.call_reference(arguments), reset)
     return GpuRun(device, case.sizes, seconds=mine.median, torch_seconds=theirs.median)

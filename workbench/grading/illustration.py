@@ -85,7 +85,7 @@ def _fits_a_map(focus: Focus, fault: Fault) -> bool:
 
 def _of_a_budget(report: Report, reading: Reading) -> Picture:
     limit = reading.limit
-    costs = [limit.cost(launch.counters) for launch in report.launches]
+    costs = [limit.cost(launch.counters) for launch in report.launches if launch.trace]
     launch = costs.index(max(costs))
     if limit.counter.endswith(("_efficiency", "_sectors")):
         return report.show("sectors", launch=launch)
@@ -141,6 +141,9 @@ def _counter_by_line(focus: Focus, reading: Reading, lead: str) -> Picture:
     if limit.is_floor and counter == "shared_load_requests":  # No line has a load to mark.
         counter, heading = "global_load_requests", "global loads"
         advice = "The marked lines load from global memory."
+    elif limit.is_floor and counter == "tensor_flops":
+        counter, heading = "flops", "ordinary flops"
+        advice = "The marked lines do their arithmetic without tensor cores."
     values = {line: getattr(found, counter) for line, found in by_line.items()}
     most = max(values.values(), default=0)
     cells = {

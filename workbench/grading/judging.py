@@ -14,15 +14,15 @@ from workbench.core.editable import editing_only
 from workbench.core.errors import CompileError, KernelFault, LaunchError, SimulatorLimit
 from workbench.core.findings import Finding, one_for_each_bug
 from workbench.core.sources import SourceFile
-from workbench.core.target import SIMULATED_CARD
 from workbench.core.wording import listing
 from workbench.debugger.keeper import Keeper
 from workbench.debugger.session import Debugger
 from workbench.grading import budgets
 from workbench.grading.answers import Answer, compile_answer
 from workbench.grading.cases import Case
+from workbench.grading.driving import HostCodeStopped
 from workbench.grading.exercises import STEP_NAMES, Exercise, spelled
-from workbench.grading.launches import TooManyThreads, editable_in, require_small
+from workbench.grading.launches import TooManyThreads, editable_in
 from workbench.grading.settings import BAD_LAUNCH, WRONG_RESULTS
 from workbench.grading.verdicts import NOT_COMPILED, NOT_SIMULATED, State, Verdict, VerdictStep
 from workbench.measure.diagnosis.diagnosis import Diagnosis, diagnose
@@ -37,7 +37,7 @@ from workbench.runtime.records import LaunchRecord
 _MANY_INPUTS, _MANY_RESULTS, _CLEAR = 32, 4, 2
 _MODEST_THREADS = 4096
 _WASTEFUL_SHARE = 4
-_MOST_FINDINGS = 3
+_MOST_FINDINGS, _MOST_LAUNCHES_NAMED = 3, 4
 _MOST_PRINTED_WIDTH = 200
 
 
@@ -93,7 +93,7 @@ class _Run:
 
 def judge(exercise: Exercise, source: SourceFile, seed: int = 0) -> tuple[Verdict, Answer | None]:
     """Also returns the compiled answer, if any. A mistake in the answer never raises."""
-    with editing_only(editable_in(exercise)), choosing(SIMULATED_CARD):
+    with editing_only(editable_in(exercise)), choosing(exercise.card):
         return _judge(exercise, source, seed)
 
 
@@ -186,15 +186,14 @@ def _elements(case: Case) -> int:
 def _run(answer: Answer, case: Case, recorder: Recorder, limit: int, order: SecondOrder) -> _Run:
     run, arguments = _Run(case, recorder.launches), case.fresh_arguments()
     try:
-        shapes = answer.shapes(case.sizes)
-        for heading, shape in zip(answer.exercise.headings, shapes, strict=True):
-            require_small(heading.name, shape)
         simulated = overriding(forced=Mode.SIMULATED, recorder=recorder, step_limit=limit)
         with simulated, suppress(KernelFault):  # A timeout, which the recorder has too.
-            answer.launch(shapes, arguments)
+            answer.run(case, arguments)
     # Some compile errors are revealed only by the assembler, or by a template's instance.
     except (LaunchError, CompileError) as error:
         run.refusal = error
+    except HostCodeStopped as error:
+        run.problem = CheckFailure(str(error))
     else:
         run.problem = case.first_problem(arguments, recorder)
     finally:
@@ -209,7 +208,10 @@ def _rerun(answer: Answer, case: Case, recorder: Recorder) -> Results:
     arguments = case.fresh_arguments()
     try:
         with overriding(forced=Mode.SIMULATED, recorder=recorder):
-            answer.launch(answer.shapes(case.sizes), arguments)
+            answer.run(case, arguments)
+    except HostCodeStopped as error:
+        problem = CheckFailure(str(error))
+        return Results(case.outputs(arguments), lambda: problem)
     finally:
         recorder.restore_variables()
     return Results(case.outputs(arguments), partial(case.first_problem, arguments, recorder))
@@ -226,7 +228,9 @@ def _failure(exercise: Exercise, run: _Run, is_wrong: bool) -> Verdict:
         reasons, body = (BAD_LAUNCH,), str(run.refusal)
     elif errors:
         reasons, body = run.error_kinds, "\n".join(map(str, errors))
-    launched = ", then ".join(map(str, run.launches))
+    launched = ", then ".join(map(str, run.launches[:_MOST_LAUNCHES_NAMED]))
+    if more := run.launches[_MOST_LAUNCHES_NAMED:]:
+        launched += f", and {len(more)} more"
     heading = f"At {spelled(run.case.sizes)}"
     rows = [f"{heading}, launched as {launched}:" if launched else f"{heading}:", body]
     if errors and not is_wrong:
@@ -252,24 +256,29 @@ def _judge_technique(exercise: Exercise, run: _Run) -> Verdict:
     return _verdict(exercise, 2, reasons=reasons, message="\n".join(rows), readings=readings)
 
 
+def _run_as_far_as_it_goes(answer: Answer, case: Case, arguments: dict[str, Any]) -> None:
+    with suppress(HostCodeStopped):
+        answer.run(case, arguments)
+
+
 def _report(answer: Answer, case: Case) -> Report:
     arguments = case.fresh_arguments()
 
     def launch() -> dict[str, Any]:
-        answer.launch(answer.shapes(case.sizes), arguments)
+        _run_as_far_as_it_goes(answer, case, arguments)
         return arguments
 
     exercise = answer.exercise
     limited = overriding(step_limit=exercise.settings.step_limit)
-    with editing_only(editable_in(exercise)), choosing(SIMULATED_CARD), limited:
+    with editing_only(editable_in(exercise)), choosing(exercise.card), limited:
         return report_on(launch, (), {})
 
 
 def _launch(answer: Answer, case: Case, analyses: Analyses, arguments: dict[str, Any]) -> None:
     exercise, recorder = answer.exercise, Recorder(analyses, raises=False)
     limited = overriding(step_limit=exercise.settings.step_limit)
-    with editing_only(editable_in(exercise)), choosing(SIMULATED_CARD), limited:
-        call_recorded(recorder, answer.launch, (answer.shapes(case.sizes), arguments), {})
+    with editing_only(editable_in(exercise)), choosing(exercise.card), limited:
+        call_recorded(recorder, _run_as_far_as_it_goes, (answer, case, arguments), {})
 
 
 def _debugged(answer: Answer, case: Case) -> tuple[Debugger, dict[str, Any]]:

@@ -9,13 +9,13 @@ from workbench.core.editable import Editable
 from workbench.core.errors import LaunchError
 from workbench.core.sources import SourceFile, excerpt
 from workbench.core.wording import listing
-from workbench.grading.exercises import SETTINGS_FILE, Exercise
-from workbench.grading.settings import LEARNERS_CHOICE, LaunchSettings, Sizes
+from workbench.grading.exercises import SETTINGS_FILE, Exercise, Heading
+from workbench.grading.settings import LEARNERS_CHOICE, TURN, LaunchSettings, Sizes
 from workbench.runtime.shapes import parse_shape
 
 # In this order, so that each can use those before it.
 PARTS = ("block", "grid", "shared")
-MOST_THREADS_SIMULATED = 1 << 22
+MOST_THREADS_SIMULATED, MOST_LAUNCHES_SIMULATED = 1 << 22, 256
 _EXAMPLES = {"block": "256", "grid": "(n + block.x - 1) / block.x", "shared": "1024"}
 _CHOICE = re.compile(rf"\s*//\s*(?:dim3\s+)?({'|'.join(PARTS)})\s*=(.*)")
 # A remark after the arithmetic. Before a number, a name or a bracket, // is Python's division.
@@ -29,6 +29,15 @@ class Choice:
     arithmetic: str
     line: int
     text: str
+
+
+@dataclass(frozen=True)
+class ListedLaunch:
+    """`turn` is empty unless the launch is repeated."""
+
+    heading: Heading
+    shape: LaunchShape
+    turn: Sizes
 
 
 def chosen_parts(exercise: Exercise) -> list[str]:
@@ -65,19 +74,34 @@ def read_choices(exercise: Exercise, source: SourceFile) -> dict[str, Choice]:
     return choices
 
 
-def launch_shapes(
+def listed_launches(
     exercise: Exercise, choices: dict[str, Choice], sizes: Sizes
-) -> list[LaunchShape]:
+) -> list[ListedLaunch]:
     """Raises LaunchError for a choice of the learner's, and ExerciseError for the exercise's."""
-    shapes = []
-    for launch, heading in zip(exercise.settings.launch, exercise.headings, strict=True):
-        try:
-            shapes.append(_shape(exercise, heading.name, launch, choices, sizes))
-        except LaunchError as error:
-            if choices:
-                raise
-            raise exercise.fault(SETTINGS_FILE, f"has a launch that cannot run. {error}") from None
-    return shapes
+    launches = []
+    for launch, heading in zip(exercise.settings.launch, exercise.headings, strict=False):
+        for turn in _turns(exercise, launch, sizes):
+            try:
+                shape = _shape(exercise, heading.name, launch, choices, sizes | turn)
+            except LaunchError as error:
+                if choices:
+                    raise
+                problem = f"has a launch that cannot run. {error}"
+                raise exercise.fault(SETTINGS_FILE, problem) from None
+            launches.append(ListedLaunch(heading, shape, turn))
+    return launches
+
+
+def _turns(exercise: Exercise, launch: LaunchSettings, sizes: Sizes) -> list[Sizes]:
+    if launch.repeat is None:
+        return [{}]
+    try:
+        turns, *more = evaluate(launch.repeat, sizes)
+        if more or turns not in range(MOST_LAUNCHES_SIMULATED + 1):
+            raise BadArithmetic(f"It must be a whole number from 0 to {MOST_LAUNCHES_SIMULATED}.")
+    except BadArithmetic as reason:
+        raise exercise.fault(SETTINGS_FILE, f"has repeat = {launch.repeat!r}. {reason}") from None
+    return [{TURN: turn} for turn in range(int(turns))]
 
 
 def _shape(

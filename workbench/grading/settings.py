@@ -11,15 +11,19 @@ from workbench.core.decoding import decode_source
 from workbench.core.defects import Kind
 from workbench.core.errors import ExerciseError
 from workbench.core.files import read_bounded
+from workbench.core.target import CARDS
 from workbench.core.wording import closest, listing, note
 from workbench.grading.budgets import MEASURES
 
-FORMAT = 1
+FORMAT = 2
 # This marks a grid, block or shared-memory size that the learner must give.
 LEARNERS_CHOICE = "?"
 WRONG_RESULTS, BAD_LAUNCH = "results", "launch"
 REASONS = (WRONG_RESULTS, BAD_LAUNCH, *get_args(Kind), *MEASURES)
+# In a repeated launch, this names the number of the turn, from 0.
+TURN = "turn"
 _MOST_BYTES = 1 << 20
+_SINCE_FORMAT_2 = ("target", "constants", "own_comparison")
 
 Sizes = dict[str, int | float | str]
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -50,6 +54,7 @@ class LaunchSettings(TomlTable):
     grid: Arithmetic
     block: Arithmetic
     shared: Arithmetic = "0"
+    repeat: Arithmetic | None = None
 
 
 class Budget(TomlTable):
@@ -81,12 +86,15 @@ class ExerciseSettings(TomlTable):
     starter_fails: Reason = WRONG_RESULTS
     launch_only: bool = False
     allow_intended_races: bool = False
+    target: Annotated[str, AfterValidator(lambda name: require_one_of(name, tuple(CARDS)))] = "T4"
     scratch: list[str] = []
+    constants: list[str] = []
+    own_comparison: list[str] = []
     rtol: float | None = Field(None, ge=0)
     atol: float | None = Field(None, ge=0)
     step_limit: int = Field(200_000, ge=50_000, le=10_000_000)
     sizes: SizeSettings
-    launch: list[LaunchSettings] = Field(min_length=1)
+    launch: list[LaunchSettings] = Field([], validate_default=True)
     budget: list[Budget] = []
 
     @pydantic.field_validator("launch")
@@ -94,10 +102,22 @@ class ExerciseSettings(TomlTable):
     def _leaves_a_choice(
         cls, launches: list[LaunchSettings], known: pydantic.ValidationInfo
     ) -> list[LaunchSettings]:
+        if not launches and known.data.get("format") == 1:
+            raise ValueError("give at least one [[launch]]")
         parts = (part for found in launches for part in (found.grid, found.block, found.shared))
         if known.data.get("launch_only") and LEARNERS_CHOICE not in parts:
             raise ValueError(f'with launch_only, a grid, block or shared is "{LEARNERS_CHOICE}"')
         return launches
+
+    @pydantic.model_validator(mode="after")
+    def _names_its_format(self) -> Self:
+        """An older workbench then says that it is too old, and not that a key is misspelt."""
+        newer = [key for key in _SINCE_FORMAT_2 if key in self.model_fields_set]
+        newer += ["repeat" for launch in self.launch if launch.repeat is not None]
+        newer += [one.counter for one in self.budget if one.counter == "tensor_flops"]
+        if newer and self.format == 1:
+            raise ValueError(f"{newer[0]} needs `format = 2`")
+        return self
 
 
 def read_text(path: Path) -> str:
@@ -137,4 +157,4 @@ def _worded(problem: Any) -> str:
         "extra_forbidden": "there is no such key. Is it misspelt, or under the wrong [heading]?",
     }
     message = wordings.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    return f"{place.replace('.[', '[')}: {message}"
+    return f"{place.replace('.[', '[')}: {message}" if place else message

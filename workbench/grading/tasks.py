@@ -3,19 +3,41 @@
 import re
 from itertools import accumulate
 
+from workbench.core.card_choice import with_article
+from workbench.core.target import SIMULATED_CARD
 from workbench.core.wording import listing
 from workbench.grading.exercises import STEP_NAMES, Exercise, spelled
 from workbench.grading.launches import chosen_parts
-from workbench.grading.settings import LEARNERS_CHOICE
+from workbench.grading.settings import LEARNERS_CHOICE, TURN
 
 
 def task_markdown(exercise: Exercise, heading: str = "##") -> str:
     title = f"{heading} {exercise.settings.title} (`{exercise.name}`)"
-    return "\n\n".join([title, exercise.task, _launches(exercise), _scoring(exercise)])
+    launches = _host_code(exercise) if exercise.is_driven else _launches(exercise)
+    parts = [title, exercise.task, _card(exercise), _constants(exercise), launches]
+    return "\n\n".join(filter(None, [*parts, _scoring(exercise)]))
 
 
 def answer_cell(exercise: Exercise) -> str:
     return f"%%exercise {exercise.name}\n{exercise.starter.strip()}"
+
+
+def _card(exercise: Exercise) -> str:
+    if exercise.card is SIMULATED_CARD:
+        return ""
+    return (
+        f"**For {with_article(exercise.card.name)} or newer.** It is judged as one in the "
+        "simulator, so you need no such GPU."
+    )
+
+
+def _constants(exercise: Exercise) -> str:
+    names = listing(f"`{name}`" for name in exercise.constants)
+    return names and f"**Constant memory:** the exercise sets {names} before it launches anything."
+
+
+def _host_code(exercise: Exercise) -> str:
+    return f"**Launched by** this host code:\n\n```python\n{exercise.host_code}\n```"
 
 
 def _launches(exercise: Exercise) -> str:
@@ -28,6 +50,8 @@ def _launches(exercise: Exercise) -> str:
             for name, text in parts.items()
         )
         calls.append(f"`{heading.name}<<<{', '.join(shown)}>>>`")
+        if launch.repeat is not None:
+            calls[-1] += f" `{launch.repeat}` times, with `{TURN}` counting from 0"
     text = f"**Launched as** {', then '.join(calls)}"
     if "cdiv" in text:
         text += ", where `cdiv` divides and rounds up"
@@ -52,6 +76,7 @@ def _scoring(exercise: Exercise) -> str:
     rows = "\n".join(f"- {limit.label}: {limit}" for limit in exercise.limits)
     # Show only the sizes that the launch or the kernel names, not hyperparameters.
     texts = [f"{launch.grid} {launch.block}" for launch in exercise.settings.launch]
+    texts += [exercise.host_code] if exercise.is_driven else []
     known = re.findall(r"\w+", " ".join([*texts, *(found.text for found in exercise.headings)]))
     counted = exercise.settings.sizes.counted
     sizes = {name: n for name, n in counted.items() if type(n) is int and name in known} or counted

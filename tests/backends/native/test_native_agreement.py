@@ -2,6 +2,7 @@
 
 import math
 import os
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from workbench.core.sources import SourceFile
 from workbench.core.torch_private import tree_leaves
 from workbench.grading.answers import compile_answer
 from workbench.grading.cases import Case
+from workbench.grading.driving import HostCodeStopped
 from workbench.grading.exercises import Exercise
 
 LEFT_TO_THE_INTERPRETER = {"recursion_and_function_pointers"}
@@ -141,15 +143,11 @@ def test_every_kernel_of_an_exercise(folder):
     for path in [folder / "solution.cu", *sorted(folder.glob("*/*.cu"))]:
         try:
             answer = compile_answer(exercise, SourceFile("", path.read_text()))
-            shapes = answer.shapes(case.sizes)
-
-            def launch(values, answer=answer, shapes=shapes):
-                answer.launch(shapes, values)
-
+            launch = partial(answer.run, case)
             theirs = interpreted(
                 launch, case.arguments, timeout=0.5 if "wrong" in path.parts else 10
             )
-        except (wb.CompileError, wb.LaunchError):
+        except (wb.CompileError, wb.LaunchError, HostCodeStopped):
             continue
         ours = native(launch, case.arguments, timeout=0.5)
         if not (theirs.is_defined and theirs.has_one_result):

@@ -19,14 +19,15 @@ from workbench.toolkit.nvrtc import MAIN_PATH
 MAX_UNTRUSTED_BYTES = 64 << 10
 
 _LIBRARY_HEADERS = re.compile(
-    r"(cuda_fp16|cuda_bf16|math_constants|cooperative_groups(/reduce|/scan)?)\.h"
+    r"(cuda_fp16|cuda_bf16|math_constants|mma|cuda_pipeline)\.h"
+    r"|cooperative_groups(/reduce|/scan|/memcpy_async)?\.h"
     r"|cub/(block/block_(reduce|scan|load|store|exchange)|warp/warp_(reduce|scan))\.cuh"
-    r"|cuda/(atomic|std/(array|cmath|cstdint|limits|type_traits|utility))"
+    r"|cuda/(atomic|barrier|pipeline|std/(array|cmath|cstdint|limits|type_traits|utility))"
 )
 _HEADER_RULE = (
     "An answer compiles alone. It may include C's and C++'s usual headers, <cuda_fp16.h>, "
-    "<cuda_bf16.h>, <cooperative_groups.h> and CUB's block and warp headers. "
-    "Paste any code of your own into the answer."
+    "<cuda_bf16.h>, <mma.h>, <cuda_pipeline.h>, <cooperative_groups.h> and CUB's block and warp "
+    "headers. Paste any code of your own into the answer."
 )
 _BLANK = r"[^!-~\n]*"
 _DIRECTIVE = re.compile(
