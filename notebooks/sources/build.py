@@ -38,8 +38,17 @@ def expanded(cell: NotebookNode) -> Iterator[NotebookNode]:
         yield cell
 
 
+def link_to_next(source: Path) -> str:
+    later = [path for path in sorted(SOURCES.glob("*.md")) if path.name > source.name]
+    if not later:
+        return ""
+    title = later[0].read_text().partition("\n")[0].partition(". ")[2]
+    return f"\nNext: [{title}]({later[0].stem}.ipynb).\n"
+
+
 def notebook_text(source: Path) -> str:
-    text = f"---\njupyter:\n  kernelspec: {METADATA['kernelspec']}\n---\n\n{source.read_text()}"
+    body = source.read_text() + link_to_next(source)
+    text = f"---\njupyter:\n  kernelspec: {METADATA['kernelspec']}\n---\n\n{body}"
     notebook = jupytext.reads(text, "md")
     notebook.metadata = nbformat.from_dict(METADATA)
     notebook.cells = [new for cell in notebook.cells for new in expanded(cell)]

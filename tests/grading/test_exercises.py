@@ -34,7 +34,7 @@ def test_the_set_covers_the_course():
     assert sum(found.settings.title.startswith("Find the bug") for found in EXERCISES) >= 6
     places = [(found.settings.lesson, found.settings.order) for found in EXERCISES]
     assert len(set(places)) == len(places)
-    assert {lesson for lesson, _ in places} == set(range(1, 13))
+    assert {lesson for lesson, _ in places} >= set(range(1, 13))
 
 
 def test_exercises_are_listed_as_the_lessons_set_them():

@@ -6,9 +6,9 @@ from collections import defaultdict
 
 import nbformat
 import pytest
+from support.lessons import LESSONS
 from support.paths import ROOT
 
-LESSONS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 KERNEL = re.compile(r"__global__ void(?: __launch_bounds__\([^)]*\))? (\w+)\(")
 SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 CHANGES = re.compile(r"register_\w+|update|append|extend|add|insert|pop|clear|setdefault")

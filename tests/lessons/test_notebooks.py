@@ -15,9 +15,8 @@ import pytest
 import torch
 from nbclient import NotebookClient
 from PIL import Image
-from support.lesson_claims import CLAIMS, FIXES
-from support.lesson_estimates import ESTIMATES
 from support.lesson_runs import NOTE_TIMES, LessonRun, cell_with, text_of
+from support.lessons import LESSONS, expected_of
 from support.paths import ROOT
 from traitlets.config import Config
 
@@ -27,8 +26,6 @@ from workbench.frontends.cuda.flags import parse_flags
 from workbench.frontends.cuda.unit import prepare
 from workbench.grading.catalogue import all_exercises
 from workbench.notebook.magic_line import parse_line
-
-LESSONS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
 def execute(notebook, folder):
@@ -65,7 +62,7 @@ def test_a_notebook_matches_its_source(lesson):
 
 
 def test_every_exercise_is_in_its_lesson():
-    assert len(LESSONS) == 12
+    assert len(LESSONS) >= 12
     placed = [(name, int(lesson.name[:2])) for lesson in LESSONS for name in exercises_in(lesson)]
     assert sorted(placed) == sorted((e.name, e.settings.lesson) for e in all_exercises())
 
@@ -84,7 +81,7 @@ def test_a_lesson_has_its_parts(lesson):
 
 @each_lesson
 def test_every_fix_that_a_lesson_asks_for_is_tried(lesson):
-    fixed_cells = {words for words, _, _ in FIXES[int(lesson.name[:2])] if "inspect(" not in words}
+    fixed_cells = {words for words, _, _ in expected_of(lesson).FIXES if "inspect(" not in words}
     assert lesson.read_text().count("**Fix it") == len(fixed_cells)
 
 
@@ -125,13 +122,6 @@ def check_own_plot(output):
     assert "needs_background" not in output.metadata
 
 
-# Words from the cells that are run once more, in this order, when the lesson has finished.
-AGAIN = {
-    "11_into_pytorch": ['"lesson::snake"', '"lesson::draft"', "try_fake(hasty_fake)", "opcheck(snake"],
-    "12_optimizers": ["if result := check_adamw()"],
-}  # fmt: skip
-
-
 @pytest.mark.slow
 @each_lesson
 @pytest.mark.parametrize("solved", [False, True], ids=["as shipped", "solved"])
@@ -140,8 +130,8 @@ def test_a_lesson_runs_top_to_bottom_and_shows_what_its_prose_says(
 ):
     monkeypatch.setenv("WORKBENCH_PROGRESS_DIR", str(tmp_path / "progress"))
     notebook, names = nbformat.read(lesson, as_version=4), exercises_in(lesson)
-    number = int(lesson.name[:2])
-    for words, bug, fix in FIXES[number] if solved else ():
+    expected = expected_of(lesson)
+    for words, bug, fix in expected.FIXES if solved else ():
         cell = cell_with(notebook, words)
         assert cell.source.count(bug) == 1, bug
         cell.source = cell.source.replace(bug, fix)
@@ -150,7 +140,7 @@ def test_a_lesson_runs_top_to_bottom_and_shows_what_its_prose_says(
             cell.source = (
                 f"{named[0]}\n{(ROOT / 'exercises' / named[1] / 'solution.cu').read_text()}"
             )
-    again = [cell_with(notebook, words).source for words in AGAIN.get(lesson.stem, [])]
+    again = [cell_with(notebook, words).source for words in getattr(expected, "AGAIN", [])]
     notebook.cells += map(nbformat.v4.new_code_cell, again)
     set_up = notebook.cells.index(cell_with(notebook, "set_up(SOURCE)"))
     notebook.cells.insert(set_up + 1, nbformat.v4.new_code_cell(NOTE_TIMES))
@@ -173,10 +163,10 @@ def test_a_lesson_runs_top_to_bottom_and_shows_what_its_prose_says(
         if "image/png" in output.get("data", {}) and "text/html" not in output.data:
             check_own_plot(output)
     run = LessonRun(notebook, solved)
-    CLAIMS[number](run)
+    expected.claims(run)
     # A measured time depends on what else the GPU is doing.
-    if number in ESTIMATES and not torch.cuda.is_available():
-        ESTIMATES[number](run)
+    if hasattr(expected, "estimates") and not torch.cuda.is_available():
+        expected.estimates(run)
 
 
 @pytest.mark.slow

@@ -2,4 +2,4 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support.lesson_claims", "support.lesson_runs")
+pytest.register_assert_rewrite("support.lessons", "support.lesson_runs")

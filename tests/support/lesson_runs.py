@@ -2,6 +2,7 @@
 
 import html
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 _FINDING = re.compile(r"^([a-z-]+) (?:error|warning) in .*?\bline (\d+): (.*)", re.MULTILINE)
@@ -31,6 +32,15 @@ def text_of(outputs):
 def cell_with(notebook, words):
     """The first code cell that holds these words."""
     return next(c for c in notebook.cells if c.cell_type == "code" and words in c.source)
+
+
+def steps(seconds):
+    """How many times as fast each is as the one before."""
+    return [before / after for before, after in pairwise(seconds)]
+
+
+def is_near(first, second):
+    return 1 / 1.4 < first / second < 1.4
 
 
 class ShownFinding(NamedTuple):
@@ -99,6 +109,10 @@ class LessonRun:
         """A ladder's estimated seconds, from the top."""
         times = map(str.split, self._cells(words, "estimated time"))
         return [float(number.replace(",", "")) * _SECONDS[unit] for number, unit in times]
+
+    def share(self, words, limit):
+        """The percentage of the time that a limit would take alone, from a profile's table."""
+        return self.numbers(words, rf"(?<!shared ){limit} [\d.]+ .s (\d+)%")[0]
 
     def curve(self, words, name):
         """A contestant's seconds in a wb.bench, from the smallest size."""
