@@ -32,6 +32,7 @@ ON_A_GPU = (
     "library_ops",
     "reduction_sweep",
     "optimizers",
+    "last_rungs",
     "tuning",
 )
 
