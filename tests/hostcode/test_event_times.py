@@ -127,6 +127,7 @@ def test_a_launch_with_no_estimate_gets_no_time(timed):
     assert math.isnan(across)
     assert after > 0
     assert f"no estimate, such as churn on line {LINE}" in notes
+    assert "before the first cudaEventRecord" in notes
 
 
 def test_nothing_is_estimated_where_no_time_can_be_seen(timed, estimates):
@@ -175,6 +176,43 @@ def test_managed_memory_gets_a_note(timed):
     assert "on the card already" in notes
 
 
+def test_a_graph_says_that_its_gain_is_left_out(timed):
+    body = """cudaGraph_t graph; cudaGraphExec_t made; cudaStreamBeginCapture(a, cudaStreamCaptureModeGlobal);
+        add<<<1, 1, 0, a>>>(x, 1); cudaStreamEndCapture(a, &graph); cudaGraphInstantiate(&made, graph, 0, 0, 0);
+        TIME(cudaGraphLaunch(made, a))"""
+    assert "a graph of small kernels gains more" in timed(body)[1]
+
+
+def test_the_hosts_memory_is_never_as_fast_as_the_cards(timed):
+    body = """float *p, *q, *flag; cudaMallocHost(&p, 1 << 20); cudaMallocHost(&q, 1 << 20); cudaMallocHost(&flag, 4); *flag = 0;
+        TIME(cudaMemset(p, 0, 1 << 20)) TIME(add<<<1, 1>>>(flag, 1))
+        TIME(cudaMemcpy(q, p, 1 << 20, cudaMemcpyHostToHost)) TIME(add<<<1, 1024>>>(p, 1))"""
+    (fill, flag, copy, zero_copy), notes = timed(body)
+    assert fill > (1 << 20) / T4.rates.pinned_bytes_per_second > flag
+    assert math.isnan(copy) and "copies within the host's memory" in notes
+    assert math.isnan(zero_copy) and "uses the host's pinned memory" in notes
+
+
+def test_a_kernel_that_waits_for_a_clock_gets_no_time(timed):
+    above = """__global__ void spin() { for (long long first = clock64(); clock64() - first < 100000;); }
+        __global__ void nap() { __nanosleep(1000000); }\n"""
+    body = "TIME(spin<<<1, 1>>>()) TIME(nap<<<1, 1>>>()) TIME(add<<<1, 1>>>(x, 1))"
+    times, notes = timed(body, above)
+    assert list(map(math.isnan, times)) == [True, True, False]
+    assert "reads a clock or sleeps" in notes
+
+
+def test_a_barrier_that_sleeps_as_it_polls_is_estimated(timed):
+    above = """#include <cuda/barrier>
+        __global__ void meet() {
+            __shared__ cuda::barrier<cuda::thread_scope_block> all;
+            if (!threadIdx.x) init(&all, blockDim.x);
+            __syncthreads(); all.arrive_and_wait();
+        }\n"""
+    (seconds,), _ = timed("TIME(meet<<<1, 32>>>())", above)
+    assert seconds > 0
+
+
 def test_cublas_is_an_ideal_kernel(timed):
     body = """cublasHandle_t h; cublasCreate(&h); float *c, one = 1, zero = 0; cudaMalloc(&c, 1 << 20);
         TIME(cublasSgemm(h, CUBLAS_OP_N, CUBLAS_OP_N, 512, 512, 512, &one, x, 512, x, 512, &zero, c, 512))
@@ -188,10 +226,14 @@ def test_cublas_is_an_ideal_kernel(timed):
 
 @pytest.mark.skipif(not find_matching_nvcc(), reason="needs nvcc")
 def test_thrusts_kernels_are_estimated(timed):
-    above = "#include <thrust/execution_policy.h>\n#include <thrust/reduce.h>\n"
+    above = "".join(
+        f"#include <thrust/{name}.h>\n" for name in ("execution_policy", "reduce", "scan")
+    )
     body = """float* y; cudaMalloc(&y, 1 << 24); cudaMemset(y, 0, 1 << 24);
-        TIME(thrust::reduce(thrust::device, y, y + (1 << 22)))"""
-    (seconds,), _ = timed(body, above)
+        TIME(thrust::reduce(thrust::device, y, y + (1 << 22)))
+        TIME(thrust::inclusive_scan(thrust::device, y, y + (1 << 14), y))"""
+    (seconds, scan), _ = timed(body, above)
+    assert scan > 0
     assert 1 < seconds / ((1 << 24) / T4.bytes_per_second) < 3
 
 

@@ -141,7 +141,7 @@ def _reading(chart: StreamChart, shown: list[Bar]) -> str:
         which = f"{len(shown)} of its {chart.total:,} operations"
     taken = duration(max(bar.end for bar in shown))
     if not all(bar.is_estimated for bar in shown):
-        return f"{which}. A kernel has no estimate, so what follows it is drawn too early."
+        return f"{which}. Some work has no estimate, so what follows it is drawn too early."
     most = max(sum(other.start <= bar.start < other.end for other in shown) for bar in shown)
     if most == 1:
         return f"{which} in {taken}. Nothing overlaps."

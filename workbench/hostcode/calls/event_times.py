@@ -26,11 +26,12 @@ def seconds_between(context: Context, start: Moment, end: Moment) -> float:
 
 def _estimated(context: Context, schedule: Schedule, start: Mark, end: Mark) -> float:
     say, seconds = context.problems.say_once, schedule.seconds_between(start, end)
-    if seconds is None and (work := schedule.last_unestimated):
+    if seconds is None and schedule.last_unestimated:
+        work, cost = schedule.last_unestimated
         say(
-            "Note: a time between events is NaN, since it would include a launch that has no "
-            f"estimate, such as {work.name}{context.lines.place(work.frames)}. A launch has none "
-            "if it comes before the first cudaEventRecord, or if the timing model cannot follow it."
+            "Note: a time between events is NaN (not a number), because it would include work that "
+            f"has no estimate, such as {work.name}{context.lines.place(work.frames)}. It has none, "
+            f"since {cost.reason}."
         )
     if seconds is None:
         return math.nan
@@ -42,7 +43,8 @@ def _estimated(context: Context, schedule: Schedule, start: Mark, end: Mark) -> 
         say(f"Note: {caveat}")
     if start.operations == end.operations and not seconds:
         say(
-            "Note: two events have no work of the GPU's between them, and the estimate gives the "
-            "host's own code no time. Time that with std::chrono."
+            "Note: a time between events is 0, because no kernel, copy or fill ran between them. "
+            "The estimate leaves out all else, such as allocating, prefetching and the host's own "
+            "code. To time the host's own code, use std::chrono."
         )
     return seconds

@@ -10,7 +10,8 @@ from workbench.hostcode.calls.table import call
 from workbench.hostcode.causes.review import review_fill
 from workbench.hostcode.device import storage
 from workbench.hostcode.device.context import Context
-from workbench.hostcode.device.costs import traffic_cost
+from workbench.hostcode.device.costs import traffic_cost, transfer_cost
+from workbench.hostcode.device.memory import MemoryKind
 from workbench.hostcode.device.problems import ApiError, Code
 from workbench.hostcode.device.submitting import submit, wait_for
 from workbench.hostcode.device.work import Touch, Touched, Work, WorkKind
@@ -58,7 +59,11 @@ def memset_2d(
                 storage.write(part, words.view(np.uint8))
         context.timeline.seconds += time.perf_counter() - started
         if context.timeline.schedule:
-            context.timeline.cost = traffic_cost(context.rated_card, width * height)
+            card, filled = context.rated_card, width * height
+            if destination.allocation.kind is MemoryKind.PINNED:
+                context.timeline.cost = transfer_cost(card, filled, is_pageable=False)
+            else:
+                context.timeline.cost = traffic_cost(card, filled)
         context.memory.note_written(destination.allocation, nbytes)
         return destination.touched(Touch.WRITE, width, height, pitch)
 

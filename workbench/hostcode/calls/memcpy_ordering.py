@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from workbench.hostcode.calls.memcpy_operands import Operand, require_direction
 from workbench.hostcode.device.context import Context
-from workbench.hostcode.device.costs import NO_WORK, Cost, traffic_cost, transfer_cost
+from workbench.hostcode.device.costs import Cost, UnknownCost, traffic_cost, transfer_cost
 from workbench.hostcode.device.memory import MemoryKind
 from workbench.hostcode.device.problems import Code
 from workbench.hostcode.device.submitting import submit, wait_for
@@ -50,12 +50,13 @@ def submit_copy(
     return wait_for(context, ran_in if is_pageable[0] else None)
 
 
-def _cost(context: Context, ends: tuple[Operand, Operand], nbytes: int) -> Cost:
+def _cost(context: Context, ends: tuple[Operand, Operand], nbytes: int) -> Cost | UnknownCost:
     on_host = [operand for operand in ends if _is_on_host(operand)]
     if len(on_host) == 1:
         return transfer_cost(context.rated_card, nbytes, _is_pageable(context, on_host[0]))
-    # A copy within the host's memory is the host's own work.
-    return NO_WORK if on_host else traffic_cost(context.rated_card, 2 * nbytes)
+    if on_host:
+        return UnknownCost("it copies within the host's memory, and the model is of the card")
+    return traffic_cost(context.rated_card, 2 * nbytes)
 
 
 def _is_on_host(operand: Operand) -> bool:

@@ -23,6 +23,12 @@ class Cost(NamedTuple):
     caveat: str = ""
 
 
+class UnknownCost(NamedTuple):
+    """The `reason` follows "It has none, since"."""
+
+    reason: str
+
+
 NO_WORK = Cost(0.0, 1 / _MOST_KERNELS_AT_ONCE)
 
 

@@ -20,6 +20,13 @@ from workbench.runtime.entry import Entry
 
 # A function as a template's argument, which a symbol spells as &(relu(float)).
 _FUNCTION_ARGUMENT = re.compile(r"&\(([\w:]+)\([^()]*\)\)")
+# PTX's ways to tell or pass the time, and what a source says to get each.
+_TIME_WORDS = {
+    "%clock": "clock",
+    "%clock64": "clock",
+    "%globaltimer": "globaltimer",
+    "nanosleep": "nanosleep",
+}
 
 
 class Kernels:
@@ -32,6 +39,7 @@ class Kernels:
         self.entry_at = cache(self._entry_at)
         self.writes = cache(_writes)
         self.fetches = cache(_fetches)
+        self.uses_time = cache(_uses_time)
 
     def _entry_at(self, address: int) -> Entry:
         """The address is that of a stub, or of its marker."""
@@ -77,6 +85,18 @@ def _writes(entry: Entry, target: Target) -> Writes:
 def _fetches(entry: Entry, target: Target) -> bool:
     """Whether a kernel reads a texture."""
     return first_fetch(_functions(entry, target)) is not None
+
+
+def _uses_time(entry: Entry, target: Target) -> bool:
+    """Whether a kernel reads a clock or sleeps.
+
+    The source must say so too, since the barriers and scans of CUDA's headers sleep as they poll.
+    """
+    functions, sources = _functions(entry, target), entry.code(target).sources.values()
+    used = {one.opcode for function in functions for one in function.instructions}
+    used.update(name for function in functions for name in function.operand_names)
+    words = [word for name, word in _TIME_WORDS.items() if name in used]
+    return any(word in source.text for word in words for source in sources)
 
 
 def _functions(entry: Entry, target: Target) -> Sequence[Function]:

@@ -13,7 +13,9 @@ from workbench.core.datatypes import Scalar
 from workbench.core.devices import LaunchShape
 from workbench.hostcode.device.binding import ArgumentBinding
 from workbench.hostcode.device.channel import Frames
-from workbench.hostcode.device.costs import Cost, kernel_cost
+from workbench.hostcode.device.context import Context
+from workbench.hostcode.device.costs import Cost, UnknownCost, kernel_cost
+from workbench.hostcode.device.memory import MemoryKind
 from workbench.runtime.entry import Entry
 
 # Once so many estimates in a row agree this well, the arguments are taken to matter little.
@@ -21,7 +23,10 @@ _STEADY_RUN, _TOLERANCE = 8, 0.02
 # Even then, an integer that has grown or shrunk by this factor gets an estimate of its own.
 _MAGNITUDE = 1.5
 _MOST_FOR_A_LOOP, _MOST_LOOPS_FOR_A_KERNEL = 64, 256
-_MAPPED = "the estimate takes a kernel's managed or pinned memory to be on the card already."
+_MANAGED = (
+    "the estimate takes a kernel's managed memory to be on the card already. On a GPU, the first "
+    "launch to use it also has to fetch it, which can take far longer."
+)
 _AVERAGED = (
     f"a loop's launches vary in time. The first {_MOST_FOR_A_LOOP} that differ were estimated, and "
     "each later one counts as their mean."
@@ -73,11 +78,28 @@ class LaunchCost:
         else:
             self.needs_estimate = True
 
+    def in_program(self, context: Context) -> Cost | UnknownCost:
+        """Its cost, unless the time depends on something that the model leaves out."""
+        binding, rates = self._binding, context.rated_card.rates
+        if context.kernels.uses_time(binding.entry, context.target):
+            return UnknownCost("it reads a clock or sleeps, and the model cannot tell how long for")
+        if self.cost is None:
+            return UnknownCost("the timing model could not follow it")
+        if not binding.has_mapped:
+            return self.cost
+        reached = {allocation for allocation, _ in binding.reached.values()}
+        # A flag or a result is too small to matter, however much of it is used.
+        pinned = sum(found.nbytes for found in reached if found.kind is MemoryKind.PINNED)
+        if pinned / rates.pinned_bytes_per_second > self.cost.seconds + rates.launch_seconds:
+            return UnknownCost("it uses the host's pinned memory, and the model is of the card's")
+        if any(found.kind is MemoryKind.MANAGED for found in reached):
+            return self.cost._replace(caveat=self.cost.caveat or _MANAGED)
+        return self.cost
+
     def learn(self, estimate: Estimate | None) -> None:
         assert self._loop
         if estimate:
-            caveat = _MAPPED if self._binding.has_mapped else ""
-            self.cost = kernel_cost(estimate)._replace(caveat=caveat)
+            self.cost = kernel_cost(estimate)
         self._loop.add(self._exact, _magnitudes(self._binding), self.cost)
 
 

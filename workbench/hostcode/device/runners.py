@@ -20,6 +20,7 @@ from workbench.core.target import Device, Target
 from workbench.frontends.cuda.compiled_unit import compile_entries
 from workbench.hostcode.device.binding import ArgumentBinding
 from workbench.hostcode.device.context import Context
+from workbench.hostcode.device.costs import UnknownCost
 from workbench.hostcode.device.kernel_uses import KernelUses
 from workbench.hostcode.device.launch_costs import LaunchCost, LaunchCosts
 from workbench.hostcode.device.library_calls import as_bugs_of_the_call, without_library_idioms
@@ -39,6 +40,7 @@ _MOST_PREVIEWED_THREADS = 1 << 16
 _MOST_PREVIEWED_BYTES = 64 << 20
 _MOST_PREVIEWED_STEPS = 300_000
 _HEAD_START_CYCLES = 2_000_000  # About a millisecond.
+_TOO_EARLY = UnknownCost("it was launched before the first cudaEventRecord")
 _FAULT_CODES = {
     "out-of-bounds": Code.ILLEGAL_ADDRESS,
     "misaligned": Code.MISALIGNED_ADDRESS,
@@ -125,7 +127,7 @@ class ProgramRunner:
                 record = self._on_gpu(context, shape, binding, is_first)
             else:
                 record = self._simulated(shape, binding, is_thorough, priced)
-        timeline.cost = priced.cost if priced else None
+        timeline.cost = priced.in_program(context) if priced else _TOO_EARLY
         _deliver(context, record, binding)
         return touched
 

@@ -10,19 +10,23 @@ from typing import NamedTuple
 from workbench.core.rates import Rates
 from workbench.hostcode.device.channel import Frames
 from workbench.hostcode.device.chart import ChartRecorder
-from workbench.hostcode.device.costs import NO_WORK, Cost
+from workbench.hostcode.device.costs import NO_WORK, Cost, UnknownCost
 from workbench.hostcode.device.engines import Engines, Task
 from workbench.hostcode.device.ordering import Stream, StreamOperation, VectorClock
 from workbench.hostcode.device.work import Work, WorkKind
 
 # Fills and copies within the card's memory compete with kernels. Each other kind has an engine.
 _ENGINES = {WorkKind.OTHER: WorkKind.KERNEL}
+_GRAPH = (
+    "the estimate starts a graph's kernels as slowly as separate launches. A GPU usually starts "
+    "them faster, so a graph of small kernels gains more there than it does here."
+)
 
 
 class Mark(NamedTuple):
     """An event, which the host recorded at `seconds`, and which comes after those `tasks`.
 
-    It also comes after so many `unestimated` launches, and was recorded after so many `operations`.
+    It also comes after so many `unestimated` operations, and was recorded after `operations`.
     """
 
     seconds: float
@@ -32,7 +36,7 @@ class Mark(NamedTuple):
 
 
 class Schedule:
-    """`caveats` are those of all its costs. `last_unestimated` is the latest launch with none."""
+    """`caveats` are those of all its costs. `last_unestimated` is the latest work with none."""
 
     def __init__(self, rates: Rates, chart: ChartRecorder | None = None) -> None:
         self._rates, self.chart = rates, chart
@@ -43,12 +47,12 @@ class Schedule:
         self._unestimated_in_all = 0
         self._is_back_to_back = False
         self.caveats: dict[str, None] = {}
-        self.last_unestimated: Work | None = None
+        self.last_unestimated: tuple[Work, UnknownCost] | None = None
 
-    def add(self, operation: StreamOperation, cost: Cost | None) -> None:
-        """With no cost it keeps its place in the order, and no time is given across it."""
+    def add(self, operation: StreamOperation, cost: Cost | UnknownCost) -> None:
+        """With an unknown cost it keeps its place in the order, and no time is given across it."""
         (work, stream, tick), rates = operation, self._rates
-        seconds, share, holds_host, caveat = cost or NO_WORK
+        seconds, share, holds_host, caveat = cost if isinstance(cost, Cost) else NO_WORK
         seconds += rates.next_launch_seconds if self._is_back_to_back else rates.launch_seconds
         self._operations, self._is_back_to_back = self._operations + 1, True
         engine = _ENGINES.get(work.kind, work.kind)
@@ -56,22 +60,23 @@ class Schedule:
         after = self._tasks_at({**stream.clock, stream: tick - 1})
         self._engines.add(task, after)
         self._tasks[stream][tick] = task
-        if cost is None:
+        if isinstance(cost, UnknownCost):
             self._unestimated[stream].append(tick)
             self._unestimated_in_all += 1
-            self.last_unestimated = work
+            self.last_unestimated = work, cost
         elif caveat:
             self.caveats[caveat] = None
         if self.chart:
-            self.chart.add(operation, task, after, is_estimated=cost is not None)
+            self.chart.add(operation, task, after, is_estimated=isinstance(cost, Cost))
         if not stream.is_in_graph:
-            self.add_call()
+            self._host_seconds += rates.next_launch_seconds
             if holds_host:
                 self._hold_host([task], work.frames)
 
-    def add_call(self) -> None:
-        """The host submits one operation, or a whole graph."""
+    def add_graph_launch(self) -> None:
+        """The host submits all of its nodes with one call."""
         self._host_seconds += self._rates.next_launch_seconds
+        self.caveats[_GRAPH] = None
 
     def add_wait(self, clock: VectorClock, frames: Frames) -> None:
         self._hold_host(self._tasks_at(clock), frames)
@@ -100,7 +105,7 @@ class Schedule:
         return Mark(self._host_seconds, self._tasks_at(clock), unestimated, self._operations)
 
     def seconds_between(self, start: Mark, end: Mark) -> float | None:
-        """None if a launch with no estimate comes before only one of them."""
+        """None if work with no estimate comes before only one of them."""
         if start.unestimated != end.unestimated:
             return None
         first, last = (max([mark.seconds, self._end_of(mark.tasks)]) for mark in (start, end))

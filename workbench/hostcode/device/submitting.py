@@ -28,7 +28,7 @@ def submit(context: Context, handle: int, work: Work) -> Stream | None:
 
 def _perform(context: Context, stream: Stream, work: Work) -> None:
     timeline, schedule = context.timeline, context.timeline.schedule
-    timeline.cost = None if work.kind is WorkKind.KERNEL else NO_WORK
+    timeline.cost = NO_WORK
     touched = work.perform()
     operation = timeline.ordering.add(stream, work)
     timeline.operations += 1
@@ -107,4 +107,4 @@ def run_graph(context: Context, graph: CudaGraph, stream: Stream) -> Iterator[Wo
     for branch in branches.values():
         ordering.follow(stream, branch.clock)
     if context.timeline.schedule and not stream.is_in_graph:
-        context.timeline.schedule.add_call()
+        context.timeline.schedule.add_graph_launch()

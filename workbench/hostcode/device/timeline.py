@@ -11,7 +11,7 @@ from itertools import count
 from typing import Generic, TypeVar
 
 from workbench.hostcode.device.channel import Frames
-from workbench.hostcode.device.costs import Cost
+from workbench.hostcode.device.costs import NO_WORK, Cost, UnknownCost
 from workbench.hostcode.device.graphs import CudaGraph, StreamCapture
 from workbench.hostcode.device.ordering import Ordering, Stream, VectorClock, is_reached
 from workbench.hostcode.device.problems import ApiError, Code
@@ -66,7 +66,7 @@ class Timeline:
         self.ordering = Ordering()
         self.schedule: Schedule | None = None
         # Work that is being performed leaves its cost here, for the schedule.
-        self.cost: Cost | None = None
+        self.cost: Cost | UnknownCost = NO_WORK
         self.streams = Handles[Stream]("stream", "cudaStreamCreate")
         self.events = Handles[Event]("event", "cudaEventCreate")
         invalid = Code.INVALID_VALUE
