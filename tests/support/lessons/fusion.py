@@ -31,6 +31,8 @@ def claims(run):
     first, second, third = re.findall(r"\[.*?\]", run.text("drop_and_add = "))
     assert first == third != second
     assert run.numbers("dropped twice", r"\d\.\d{3}") == approx([0.2, 1, 0.04], rel=0.1)
+    result, gradient = re.findall(r"\[(.*?)\]", run.text('print("gradient:"'))
+    assert gradient == result and set(result.split(", ")) == {"0", "2"}
 
 
 def estimates(run):

@@ -51,7 +51,8 @@ def claims(run):
 
 def estimates(run):
     atomic, interleaved, packed, sequential, by_torch = run.ladder("trees = {")
-    assert atomic > 20 * max(interleaved, packed)
+    assert atomic > 20 * max(interleaved, packed) and atomic > 100 * by_torch
+    assert interleaved / packed < 1.2
     assert 1 < interleaved / sequential < 1.6 and sequential > 1.6 * by_torch
     one, four, sixteen, _ = run.ladder("loops = {")
     assert one > 1.2 * max(four, sixteen)
