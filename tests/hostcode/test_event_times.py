@@ -186,8 +186,10 @@ def test_a_graph_says_that_its_gain_is_left_out(timed):
 def test_the_hosts_memory_is_never_as_fast_as_the_cards(timed):
     body = """float *p, *q, *flag; cudaMallocHost(&p, 1 << 20); cudaMallocHost(&q, 1 << 20); cudaMallocHost(&flag, 4); *flag = 0;
         TIME(cudaMemset(p, 0, 1 << 20)) TIME(add<<<1, 1>>>(flag, 1))
-        TIME(cudaMemcpy(q, p, 1 << 20, cudaMemcpyHostToHost)) TIME(add<<<1, 1024>>>(p, 1))"""
-    (fill, flag, copy, zero_copy), notes = timed(body)
+        TIME(cudaMemcpy(q, p, 1 << 20, cudaMemcpyHostToHost)) TIME(add<<<1, 1024>>>(p, 1))
+        static char from[4096], to[4096]; TIME(cudaMemcpy(to, from, 4096, cudaMemcpyHostToHost))"""
+    (fill, flag, copy, zero_copy, pageable), notes = timed(body)
+    assert math.isnan(pageable)
     assert fill > (1 << 20) / T4.rates.pinned_bytes_per_second > flag
     assert math.isnan(copy) and "copies within the host's memory" in notes
     assert math.isnan(zero_copy) and "uses the host's pinned memory" in notes

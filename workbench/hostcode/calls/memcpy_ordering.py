@@ -36,8 +36,8 @@ def submit_copy(
 
     def perform() -> Touched:
         touched = copy(*(ends := fresh.pop() if fresh else operands()))
-        if timeline.schedule and touched:
-            timeline.cost = _cost(context, ends, touched[0].nbytes)
+        if timeline.schedule:
+            timeline.cost = _cost(context, ends, touched[0].nbytes if touched else 0)
         return touched
 
     ran_in = submit(context, stream, Work(kind, context.function, context.frames, perform))
