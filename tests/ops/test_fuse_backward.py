@@ -6,6 +6,7 @@ import torch
 from support.fused import AWKWARD, IN_TORCH, eagerly
 from torch import nn
 from torch.autograd import forward_ad, grad, gradcheck, gradgradcheck
+from torch.nn import functional
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
@@ -79,6 +80,43 @@ def test_gradcheck_of_every_operation_of_several(device):
     assert gradcheck(lambda *xs: (weights * torch.stack(fused(*xs))).sum(0), inputs)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("part", range(3))
+def test_second_derivatives_of_every_function_of_one_argument(part):
+    names = [name for name in OF_ONE if name not in ("half", "bfloat16", "float")][part::3]
+    x = torch.tensor([0.15, 0.4, 0.85], dtype=torch.float64)
+    fused, inputs = each_on_its_own(names, [x + (name == "acosh") for name in names])
+
+    def second_derivatives(results):
+        first = grad(sum(results).square().sum(), inputs, create_graph=True)
+        return grad(sum(first).sum(), inputs, materialize_grads=True)
+
+    expected = [IN_TORCH[name](own) for name, own in zip(names, inputs, strict=True)]
+    assert_close(second_derivatives(fused(*inputs)), second_derivatives(expected))
+
+
+@pytest.mark.slow
+def test_second_derivatives_of_every_operation_of_several():
+    text = f"{OF_SEVERAL}, leaky_relu(x, y), elu(x, z)"
+    fused, weights = wb.fuse(text), torch.rand(20, 1, dtype=torch.float64)
+    weighted = lambda *xs: (weights * torch.stack(fused(*xs))).sum(0)  # noqa: E731
+    assert gradgradcheck(weighted, leaves(12, 12, 12), fast_mode=True)
+
+
+def test_a_rule_makes_no_nan_of_its_own():
+    x = torch.tensor([0.0, 200.0], requires_grad=True)
+    y = wb.fuse("x ** p + elu(x - 1) + atan2(x, 0)")(x=x, p=0)
+    (first,) = grad(y.sum(), x, create_graph=True)
+    assert_close(first, torch.tensor([1 / math.e, 1]))
+    assert_close(grad(first.sum(), x)[0], torch.tensor([1 / math.e, 0]))
+
+
+def test_nan_comes_back_through_the_untaken_branch_as_in_torch():
+    x = torch.tensor([-1.0, 0.0, 2.0], requires_grad=True)
+    assert_gradients_like_torch("where(x > 0, sqrt(x), 0)", x=x)
+    assert_gradients_like_torch("where(x > 0, sqrt(where(x > 0, x, 1)), 0)", x=x)
+
+
 def test_ties_and_zeros_are_as_in_torch(device):
     values = torch.tensor([-1.0, 0.0, 1.0, 2.0], device=device)
     x, y, z = (v.clone().requires_grad_() for v in torch.cartesian_prod(*[values] * 3).T)
@@ -126,6 +164,35 @@ def test_a_permuted_input_and_a_gradient_with_any_strides(device):
     for spread in (torch.sum, lambda y: y.T.contiguous().square().sum(), lambda y: y[::2].mean()):
         found = grad(spread(wb.fuse("sin(x) * b")(x, b.T)), (x, b))
         assert_close(found, grad(spread(x.sin() * b.T), (x, b)))
+
+
+@pytest.mark.parametrize(
+    "following",
+    [
+        lambda y: functional.embedding(torch.tensor([1, 1]), y, sparse=True),
+        torch.sgn,
+        lambda y: torch.complex(y.detach(), y).conj() * 1j,
+    ],
+    ids=["sparse", "zeros with no memory", "negated"],
+)
+def test_a_gradient_that_is_no_ordinary_tensor(following):
+    (x,) = leaves((3, 4))
+    (found,) = grad(following(wb.fuse("x * x")(x)).sum().real, x)
+    assert_close(found, grad(following(x * x).sum().real, x)[0].to_dense())
+
+
+def test_one_tensor_as_two_inputs_and_a_result_changed_in_place():
+    (x,) = leaves(4)
+    y = wb.fuse("exp(a) * b")(x, x).mul_(2)
+    assert_close(grad(y.sum(), x)[0], 2 * x.exp() * (x + 1))
+
+
+def test_under_autocast_each_input_gets_a_gradient_of_its_own_dtype():
+    x, w, b = leaves((3, 4), (4, 4), 4, dtype=torch.float32)
+    with torch.autocast("cpu"):
+        ours, theirs = wb.fuse("gelu(h + b)")(x @ w, b), functional.gelu(x @ w + b)
+    assert_close(ours, theirs)
+    assert_close(grad(ours.sum(), (x, b)), grad(theirs.sum(), (x, b)), rtol=0.01, atol=0.01)
 
 
 def test_the_backward_pass_is_one_clean_kernel_and_a_sum_for_the_bias():
@@ -191,10 +258,12 @@ def test_gradcheck_where_only_the_second_rand_matters(device):
     assert gradcheck(seeded, inputs) and gradgradcheck(seeded, inputs)
 
 
-def test_checkpointing_draws_the_same_mask_again(device):
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpointing_draws_the_same_mask_again(device, reentrant):
     (x,) = leaves(200, device=device)
-    y = checkpoint(lambda x: wb.fuse(DROPOUT)(x=x, p=0.5)[0].square(), x, use_reentrant=False)
-    assert_close(grad(y.sum(), x)[0], 8 * x * (y != 0))
+    y = checkpoint(lambda x: wb.fuse(DROPOUT)(x=x, p=0.5)[0].square(), x, use_reentrant=reentrant)
+    y.sum().backward()
+    assert_close(x.grad, 8 * x * (y != 0))
 
 
 def test_an_input_may_be_called_grad():

@@ -97,6 +97,14 @@ def test_indices_of_64_bits(device, monkeypatch):
     assert is_tiled(fused) and "using Index = unsigned long long;" in fused.source
 
 
+def test_offsets_beyond_32_bits():
+    b = torch.empty(2**32 + 64, dtype=torch.uint8).as_strided((64, 65), (1, 2**26))
+    b.copy_(torch.randint(0, 99, b.shape))
+    fused = wb.fuse("b + 1")
+    assert_close(fused(b, out=torch.empty(64, 65, dtype=torch.uint8)), b + 1)
+    assert is_tiled(fused)
+
+
 @pytest.mark.slow
 @pytest.mark.real_gpu
 @pytest.mark.parametrize("where", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

@@ -13,7 +13,7 @@ from workbench.ops import reduction
 from workbench.ops.derivatives import Derivative, dependents
 from workbench.ops.elementwise import ElementwisePlan
 from workbench.ops.expression import Expression, Node
-from workbench.ops.operands import Form
+from workbench.ops.operands import Form, form_key
 from workbench.ops.operations import Number
 from workbench.ops.planner import Planner
 
@@ -110,7 +110,7 @@ class Autograd:
     ) -> list[Tensor | None]:
         """One for each tensor among the inputs."""
         setup = call.setup
-        given = {k: grad.resolve_neg() for k, grad in enumerate(incoming) if grad is not None}
+        given = {k: _in_memory(grad) for k, grad in enumerate(incoming) if grad is not None}
         for position in setup.constant_results:
             given.pop(position, None)
         backward = self._backward(setup.wanted, tuple([(k, g.dtype) for k, g in given.items()]))
@@ -175,6 +175,11 @@ class _FusedFunction(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *incoming: Tensor | None) -> tuple[Tensor | None, ...]:
         return None, *ctx.call.autograd.gradients(ctx.call, ctx.saved_tensors, incoming)
+
+
+def _in_memory(gradient: Tensor) -> Tensor:
+    """torch may hand over one that is sparse, negated only when read, or zeros with no memory."""
+    return gradient if form_key(gradient) else gradient.to_dense().clone()
 
 
 def _summed_to(form: Form, gradient: Tensor | None) -> Tensor:

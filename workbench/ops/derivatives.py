@@ -13,6 +13,7 @@ from workbench.ops.operations import ADD, POWER, WHERE, Operation, PromotionRule
 # For each operand, its gradient. `a`, `b` and `c` are the operands, `y` the result, and `g` the
 # result's gradient. `real_a` is `a` as a float, where it may be an integer. At a corner each gives
 # what torch does. None is for an operand that only decides, as all of a comparison's do.
+# A branch that is not taken is kept finite, or a second derivative would multiply it by 0 into NaN.
 RULES: dict[str, tuple[str | None, ...]] = {
     "+": ("g", "g"),
     "-": ("g", "-g"),
@@ -22,7 +23,7 @@ RULES: dict[str, tuple[str | None, ...]] = {
     "//": ("0", "0"),
     "%": ("g", "-g * (a // b)"),
     "**": (
-        "0 if b == 0 else g * b * a ** (b - 1)",
+        "0 if b == 0 else g * b * a ** (0 if b == 0 else b - 1)",
         "0 if a == 0 and b >= 0 else g * y * log(real_a)",
     ),
     "where": (None, "g if a else 0", "0 if a else g"),
@@ -31,11 +32,14 @@ RULES: dict[str, tuple[str | None, ...]] = {
     "clamp": ("g if b <= a <= c else 0", "g if a < b < c else 0", "g if a > c or b > c else 0"),
     "lerp": ("g * (1 - real_c)", "g * c", "g * (real_b - real_a)"),
     "atan2": (
-        "g * b / (square(a) + square(real_b))",
-        "-g * a / (square(real_a) + square(b))",
+        "g * b / (1 if a == b == 0 else square(a) + square(real_b))",
+        "-g * a / (1 if a == b == 0 else square(real_a) + square(b))",
     ),
     "leaky_relu": ("g if a > 0 else g * b", "0 if a > 0 else g * a"),
-    "elu": ("g if a > 0 else g * b * exp(a)", "0 if a > 0 else g * expm1(real_a)"),
+    "elu": (
+        "g if a > 0 else g * b * exp(0 if a > 0 else a)",
+        "g * expm1(0 if a > 0 else real_a)",
+    ),
     **dict.fromkeys(("sign", "floor", "ceil", "trunc", "round"), ("0",)),
     **dict.fromkeys(("half", "bfloat16", "float", "double"), ("g",)),
     "promote": ("g", None),

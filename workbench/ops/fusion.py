@@ -57,7 +57,7 @@ class Fused:
         outputs: Sequence[Tensor]
         if out is not None:
             if needs_gradient:
-                note_lost_gradient("wb.fuse with out=", "leave out= out")
+                note_lost_gradient("wb.fuse with out=", "call it without out=")
             if copies := _copies_of_overwritten(plan, tensors, targets):
                 return self(**(tensors | copies), **numbers, out=out)
             pairs = zip(plan.allocators, targets, strict=True)
