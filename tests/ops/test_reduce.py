@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import workbench as wb
-from workbench.ops import allocation, folding, grids, layouts, reduction
+from workbench.ops import allocation, folding, grids, layouts, operands, reduction
 from workbench.runtime.launch_options import Mode
 from workbench.runtime.overrides import overriding
 
@@ -405,6 +405,19 @@ def test_the_shortcut_tells_apart_tensors_of_one_shape():
     for dtype in (torch.float64, torch.float32):
         torch.set_default_dtype(dtype)
         assert wb.reduce(x.int(), "logsumexp").dtype == dtype
+
+
+@pytest.mark.gpu
+def test_the_shortcut_tells_apart_options_and_still_notes_a_lost_gradient(capsys):
+    x = torch.randn(8, 8, device="cuda")
+    for _ in range(2):
+        for dim, keepdim in ((0, False), (1, False), (1, True), ([0, 1], False)):
+            assert_like_torch("sum", x, dim, keepdim)
+        for correction in (0, 1):
+            assert_close(wb.reduce(x, "var", correction=correction), x.var(correction=correction))
+        operands.note_lost_gradient.cache_clear()
+        assert not wb.reduce(torch.nn.Parameter(x), "sum", 1).requires_grad
+        assert "no gradient will flow" in capsys.readouterr().err
 
 
 @pytest.mark.gpu

@@ -64,7 +64,7 @@ class _Call(NamedTuple):
     setup: _Setup
     numbers: dict[str, Number]
     handed: list[Number]
-    stream: tuple[Any, ...]
+    seeding: tuple[Any, ...]
 
 
 class Autograd:
@@ -81,13 +81,13 @@ class Autograd:
         tensors: dict[str, Tensor],
         numbers: dict[str, Number],
         handed: list[Number],
-        stream: tuple[Any, ...],
+        seeding: tuple[Any, ...],
     ) -> Sequence[Tensor]:
         names = tuple([name for name, x in tensors.items() if x.requires_grad])
         if (setup := plan.gradient_setups.get(names)) is None:
             forms = dict(zip(tensors, plan.inputs, strict=True))
             setup = plan.gradient_setups[names] = self._setup(plan, forms, names)
-        call = _Call(self, plan, setup, numbers, handed, stream)
+        call = _Call(self, plan, setup, numbers, handed, seeding)
         return _FusedFunction.apply(call, *tensors.values())
 
     def source(self) -> str:
@@ -130,12 +130,10 @@ class Autograd:
         tensors = {name: values[name] for name in names if name in values}
         numbers = {name: forward.numbers[name] for name in names if name not in values}
         plan, tensors, handed = planner.plan(tensors, numbers, planner.no_targets)
-        stream = forward.stream if planner.expression.draws else ()
+        seeding = forward.seeding if planner.expression.draws else ()
         if torch.is_grad_enabled() and any(x.requires_grad for x in tensors.values()):
-            return self.run(plan, tensors, numbers, handed, stream)
-        outputs = [new() for new in plan.allocators]
-        plan.run(list(tensors.values()), handed, outputs, stream)
-        return outputs
+            return self.run(plan, tensors, numbers, handed, seeding)
+        return plan.new_results(list(tensors.values()), handed, seeding)
 
     def _setup(self, plan: ElementwisePlan, forms: dict[str, Form], names: Sequence[str]) -> _Setup:
         expression = self._planner.expression
@@ -162,10 +160,8 @@ class Autograd:
 class _FusedFunction(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, call: _Call, *inputs: Tensor) -> tuple[Tensor, ...]:
-        plan, setup = call.plan, call.setup
-        outputs = [new() for new in plan.allocators]
-        plan.run(inputs, call.handed, outputs, call.stream)
-        ctx.call = call
+        outputs = call.plan.new_results(inputs, call.handed, call.seeding)
+        ctx.call, setup = call, call.setup
         named = zip(setup.forms, inputs, strict=True)
         ctx.save_for_backward(*[x for name, x in named if name in setup.saved])
         ctx.mark_non_differentiable(*[outputs[k] for k in setup.constant_results])

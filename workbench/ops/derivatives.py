@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from itertools import count
 
-from workbench.ops.expression import Expression, Node, on_host, parse
+from workbench.ops.expression import Expression, Node, needed_for, on_host, parse
 from workbench.ops.operations import ADD, POWER, WHERE, Operation, PromotionRule
 
 # For each operand, its gradient. `a`, `b` and `c` are the operands, `y` the result, and `g` the
@@ -128,9 +128,7 @@ class Derivative:
 
     def expression(self, results: Sequence[Node]) -> Expression:
         """It has only the inputs that these gradients need, but every rand() in its place."""
-        needed = set(results)
-        for step in reversed(self._steps):
-            needed.update(step.operands if step in needed else ())
+        needed = needed_for(results, self._steps)
         inputs = self._forward.inputs | {node.name: node for node in self.incoming}
         return Expression(
             inputs={name: node for name, node in inputs.items() if node in needed},

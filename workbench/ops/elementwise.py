@@ -127,7 +127,7 @@ class ElementwisePlan:
         grid = min(blocks(self._count, THREADS), most)
         return PlannedLaunch(entry, grid, (THREADS, 1), self.device, constants)
 
-    def claim_stream(self) -> tuple[Any, ...]:
+    def claim_seeding(self) -> tuple[Any, ...]:
         """What decides the random numbers of a run. Runs that are given the same one draw alike."""
         draws = len(self._formula.draws)
         return randomness.claim(self.device, draws) if draws and self._count else ()
@@ -137,7 +137,7 @@ class ElementwisePlan:
         inputs: Sequence[torch.Tensor],
         numbers: Sequence[Number],
         outputs: Sequence[torch.Tensor],
-        stream: tuple[Any, ...],
+        seeding: tuple[Any, ...],
     ) -> None:
         for position, check in self._formula.checks:
             check(numbers[position])
@@ -147,7 +147,14 @@ class ElementwisePlan:
             _as_float(numbers[position]) if is_float else numbers[position]
             for position, is_float in self._scalars
         ]
-        self._launch(*inputs, *scalars, *outputs, *stream)
+        self._launch(*inputs, *scalars, *outputs, *seeding)
+
+    def new_results(
+        self, inputs: Sequence[torch.Tensor], numbers: Sequence[Number], seeding: tuple[Any, ...]
+    ) -> list[torch.Tensor]:
+        outputs = [new() for new in self.allocators]
+        self.run(inputs, numbers, outputs, seeding)
+        return outputs
 
 
 def _as_float(number: Number) -> Number:

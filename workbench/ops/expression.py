@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 
@@ -60,6 +61,14 @@ class Expression:
     results: list[Node] = field(default_factory=list)
     gives_tuple: bool = False
     dtypes: list[torch.dtype] = field(default_factory=list)
+
+
+def needed_for(results: Sequence[Node], steps: Sequence[Node]) -> set[Node]:
+    """The results, and all that they are worked out from."""
+    needed = set(results)
+    for step in reversed(steps):
+        needed.update(step.operands if step in needed else ())
+    return needed
 
 
 def on_host(operation: Operation, operands: list[Number]) -> Number:
@@ -127,9 +136,7 @@ class _ExpressionReader:
                 f"wb.fuse: inputs, results and calls of rand() may be {MOST_TENSORS} in all. "
                 "Split the expression in two."
             )
-        needed = set(expression.results)
-        for step in reversed(expression.steps):
-            needed.update(step.operands if step in needed else ())
+        needed = needed_for(expression.results, expression.steps)
         expression.steps = [step for step in expression.steps if step in needed]
         for node in needed:
             require_in_range(node.constant or 0)

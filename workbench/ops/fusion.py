@@ -63,12 +63,11 @@ class Fused:
             pairs = zip(plan.allocators, targets, strict=True)
             outputs = [new() if target is None else target for new, target in pairs]
             increment_version(outputs)
-            plan.run(inputs, handed, outputs, plan.claim_stream())
+            plan.run(inputs, handed, outputs, plan.claim_seeding())
         elif needs_gradient:
-            outputs = self._autograd.run(plan, tensors, numbers, handed, plan.claim_stream())
+            outputs = self._autograd.run(plan, tensors, numbers, handed, plan.claim_seeding())
         else:
-            outputs = [new() for new in plan.allocators]
-            plan.run(inputs, handed, outputs, plan.claim_stream())
+            outputs = plan.new_results(inputs, handed, plan.claim_seeding())
         return tuple(outputs) if self._expression.gives_tuple else outputs[0]
 
     @property
