@@ -69,6 +69,11 @@ def advice_on(body):
         ("if (inside(i, n)) y[i] = 1;", "The guard `inside(i, n)` on line 6 lets this thread"),
         ("EACH(j, n) { y[j] = 1; }", "Check the index"),
         ("float* p = y + 1;\nif (i < n) p[i] = 1;", "Check the index"),
+        ("float* p = y + i;\nif (i < n) p[0] = p[1];", "Check the index, and"),
+        (
+            "int r = 2;\nif (i >= 2 && i < n) for (int j = -r; j <= r; j++) y[i] += x[i + j];",
+            "Check the index `i + j`",
+        ),
         ("if (i < n) *(y + i + 1) = 1;", "Check the index"),
         ("if (i < n) y[i] = at(x, i + 1);", "Check the index"),
         ("y[min(i, n)] = 1;", "Check the index"),

@@ -53,7 +53,8 @@ def _review(outline: Outline, access: WrittenAccess) -> GuardReview:
     if loose or not guards:
         return _review_untested(outline, access, loose)
     for guard in guards:
-        if guard.relation == "<=" and guard.greater.is_plain and guard.greater.variables:
+        has_length = guard.greater.is_plain and guard.greater.variables
+        if guard.relation == "<=" and has_length and not _is_window(guard):
             return GuardReview(Lapse.INCLUDES_LIMIT, [guard])
     only, *others = guards
     if not others and only.relation == "<":
@@ -61,7 +62,15 @@ def _review(outline: Outline, access: WrittenAccess) -> GuardReview:
             return GuardReview(Lapse.WRONG_LENGTH, guards)
         if only.greater.is_plain and only.lesser.is_plain and not index.is_plain:
             return GuardReview(Lapse.OTHER_INDEX, guards, index.text)
-    return GuardReview(Lapse.WRONG_LIMIT_OR_INDEX, guards, index.text)
+    # In p[0], what varies is the pointer, and the number is not worth checking.
+    spelling = "" if index.text.isdecimal() else index.text
+    return GuardReview(Lapse.WRONG_LIMIT_OR_INDEX, guards, spelling)
+
+
+def _is_window(guard: Condition) -> bool:
+    """Whether it ends a loop from -r to r, which is meant to include both."""
+    values = (value for variable in guard.lesser.variables for value in variable.values)
+    return any(value.text.replace(" ", "") == f"-{guard.greater.text}" for value in values)
 
 
 def _review_untested(outline: Outline, access: WrittenAccess, loose: list[Phrase]) -> GuardReview:

@@ -52,8 +52,9 @@ def advise_on_guards(review: GuardReview, array: str, scene: Scene) -> str:
             )
         case Lapse.WRONG_LENGTH:
             return f"{guards} lets this index through. Is `{limit}` really the length of `{array}`?"
+    named = f" `{index}`" if index else ""
     return (
-        f"{guards} let{ending} this thread through. Check the index `{index}`, and that each "
+        f"{guards} let{ending} this thread through. Check the index{named}, and that each "
         f"limit fits the size of `{array}`."
     )
 
