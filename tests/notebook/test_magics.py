@@ -88,6 +88,12 @@ def test_cells_compile_alone_unless_they_share(run_cell, shell):
     assert y.item() == 3
 
 
+def test_a_named_cell_keeps_its_host_code_for_programs(run_cell):
+    helper = '#include <cstdio>\nvoid greet() { printf("hello"); }'
+    assert "will not run" in run_cell(f"%%cuda\n{helper}")[1]
+    assert "will not run" not in run_cell(f"%%cuda --name greeting\n{helper}")[1]
+
+
 def test_a_fault_in_a_shared_helper_names_its_cell(run_cell):
     run_cell("%%cuda --name helpers\n__device__ float get(float* x) { return x[5]; }")
     run_cell("%%cuda --use helpers\n__global__ void k(float* x) { x[0] = get(x); }")

@@ -71,7 +71,7 @@ class Cells:
         if wrappers := tensor_functions(main):
             self._bind_extension(run, sources, options, wrappers)
         else:
-            module = compile_source(sources.unit(parse_flags(options)))
+            module = compile_source(sources.unit(parse_flags(options)), bool(given.name))
             self._bind_compiled(run, own_kernels(module))
         if given.name:
             self._named[given.name] = _NamedCell(main.text, given.uses, given.options)

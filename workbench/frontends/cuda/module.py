@@ -158,10 +158,12 @@ def compile(
     return compile_source(prepare(main, (), folder, flags))
 
 
-def compile_source(unit: Unit) -> Module:
+def compile_source(unit: Unit, is_shared: bool = False) -> Module:
+    """The host code of a source that `is_shared` may yet run, in a program that uses it."""
     compiled = compile_unit(unit)
     set_aside = [piece for piece in compiled.build.set_aside if piece.kind != "alias"]
-    if labels := list(dict.fromkeys(piece.label for piece in set_aside if piece.name)):
+    labels = list(dict.fromkeys(piece.label for piece in set_aside if piece.name))
+    if labels and not is_shared:
         if len(labels) > _MOST_LISTED:
             labels[_MOST_LISTED - 1 :] = [f"{len(labels) - _MOST_LISTED + 1} more"]
         advice = " To run main(), use a %%cuda cell or `workbench run`."
