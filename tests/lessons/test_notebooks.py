@@ -158,7 +158,13 @@ def test_a_lesson_runs_top_to_bottom_and_shows_what_its_prose_says(
     assert "something went wrong" not in text
     assert "nothing to draw" not in text
     assert not solved or "nothing to time" not in text
-    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+    for cell in notebook.cells:
+        for output in cell.get("outputs", ()):
+            # A cell with the tag raises-exception may fail, but only until it is fixed.
+            assert not (solved and output.output_type == "error"), output.evalue
+            if output.get("name") == "stderr":
+                assert "int main(" in cell.source, output.text
+                assert all(line.startswith("Note: ") for line in output.text.strip().splitlines())
     for output in outputs:
         if "image/png" in output.get("data", {}) and "text/html" not in output.data:
             check_own_plot(output)

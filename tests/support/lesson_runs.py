@@ -100,6 +100,10 @@ class LessonRun:
     def is_clean(self, words):
         assert "no findings" in self.text(words).lower()
 
+    def error(self, words):
+        """The message that the cell raised, if any."""
+        return "".join(out.get("evalue", "") for out in cell_with(self.notebook, words).outputs)
+
     def column(self, words, heading):
         """A table's counts, from the top. A blank is 0, and so is a row that torch ran."""
         counts = (re.search(r"[\d,.]+|$", cell)[0] for cell in self._cells(words, heading))

@@ -1,0 +1,13 @@
+// Fails: results. Step 1 uses row 0, and not row 1.
+__global__ void next_step(int* step, float* rate, float peak, int warmup) {
+    *step += 1;
+    float progress = (float)*step / warmup;
+    *rate = progress <= 1.0f ? peak * progress : peak / sqrtf(progress);
+}
+
+__global__ void descend(float* param, const float* grads, const int* step, const float* rate,
+                        int batches, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int row = *step % batches;
+    if (i < n) param[i] -= *rate * grads[row * n + i];
+}
