@@ -44,7 +44,10 @@ def review_guards(outline: Outline | None, accesses: Sequence[WrittenAccess]) ->
 
 def _review(outline: Outline, access: WrittenAccess) -> GuardReview:
     index, used = access.index, _varying(access.index)
-    guards = [found for found in access.conditions if used & _limited_by(found)]
+    # A test for the edges, such as `row == 0 || col == 0`, is meant to pass either way.
+    edges = {found.either for found in access.conditions if found.either and found.relation == "=="}
+    tests = [found for found in access.conditions if found.either not in edges]
+    guards = [found for found in tests if used & _limited_by(found)]
     for guard in guards:
         if guard.either and sum(other.either == guard.either for other in guards) > 1:
             return GuardReview(Lapse.EITHER_PASSES, [guard])
