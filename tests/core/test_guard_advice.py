@@ -50,6 +50,7 @@ def advice_on(body):
         ("if (i < n) y[i] = x[i + 1] - x[i];", "tests `i`, but the index is `i + 1`"),
         ("if (i >= n) return;\ny[i] =\n    x[2 * i];", "tests `i`, but the index is `2 * i`"),
         ("int j = i + 1;\nif (i < n) y[j] = 1;", "Check the index `j`"),
+        ("if (3 * i < n) y[i] = x[3 * i] + x[3 * i + 1];", "Check the index `3 * i + 1`"),
         ("int m = n + 8;\nif (i < m) y[i] = 1;", "Is `m` really the length of `y`?"),
         ("if (i + 1 < n + 8) y[i+1] = 1;", "Is `n + 8` really the length of `y`?"),
         ("if (col < n) y[row * 8 + col] = 1;", "puts no upper limit on `row`, which the index"),

@@ -17,8 +17,9 @@ class Lapse(IntEnum):
     NO_UPPER_LIMIT = auto()
     INCLUDES_LIMIT = auto()
     OTHER_INDEX = auto()
-    WRONG_LENGTH = auto()
     WRONG_LIMIT_OR_INDEX = auto()
+    # The guard tests this very index, so another access is the likelier to have strayed.
+    WRONG_LENGTH = auto()
     UNKNOWN = auto()
 
 
