@@ -224,6 +224,11 @@ def test_an_axis_that_is_rightly_one_long_is_not():
     assert "always 0" not in told(check_matmul("col >= n", "col >= n - 1", (16, 16), 1))
 
 
+def test_one_row_of_blocks_is_not_blamed_for_a_wrong_read():
+    text = told(check_matmul("b[j * n + col]", "b[j * m + col]", (8, 16), (2, 1)))
+    assert "line 7" in text and "always 0" not in text
+
+
 def test_an_index_that_never_gets_there_is_named():
     result = check_matmul("blockIdx.x * blockDim.x", "blockIdx.x")
     assert result.findings  # Two blocks write one element, which is the better explanation.

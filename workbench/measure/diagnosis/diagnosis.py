@@ -79,7 +79,11 @@ def _diagnosis(inquiry: Inquiry) -> Diagnosis | None:
             _tell_arithmetic(account, element, facts)
     elif inquiry.tracer.has_everything:
         axes = tell_unwritten(account, inquiry.tracer.logs, element, *inquiry.element)
-    for lacked in [found for found in facts.axes if found.name[-1] in axes][:1]:
+    lacking = [found for found in facts.axes if found.name[-1] in axes]
+    if inquiry.traced.events:
+        # A thread did reach the element, so one row of blocks may be all that the matrix needs.
+        lacking = [found for found in lacking if not found.is_in_block]
+    for lacked in lacking[:1]:
         account.say(_lacked(lacked))
         account.line = lacked.location.line
     if not account.rows:

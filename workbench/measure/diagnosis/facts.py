@@ -66,6 +66,11 @@ class LackedAxis:
     name: str
     location: Location
 
+    @property
+    def is_in_block(self) -> bool:
+        """Whether only the grid lacks it."""
+        return self.launch.shape.block["xyz".index(self.name[-1])] > 1
+
 
 @dataclass(kw_only=True, eq=False)
 class Facts:
