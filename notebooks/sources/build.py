@@ -15,7 +15,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from workbench.grading.catalogue import find_exercise
-from workbench.grading.tasks import answer_cell, task_markdown
+from workbench.grading.tasks import answer_cell, task_cell
 
 SOURCES = Path(__file__).parent
 METADATA = {
@@ -32,7 +32,7 @@ def expanded(cell: NotebookNode) -> Iterator[NotebookNode]:
         yield new_code_cell((SOURCES / "setup.py").read_text().strip(), metadata=folded)
     elif named := re.fullmatch(r"%%exercise (\w+)", cell.source):
         exercise = find_exercise(named[1], "workbench list")
-        yield new_markdown_cell(task_markdown(exercise, "###"))
+        yield new_markdown_cell(task_cell(exercise))
         yield new_code_cell(answer_cell(exercise))
     else:
         yield cell
@@ -46,8 +46,13 @@ def link_to_next(source: Path) -> str:
     return f"\nNext: [{title}]({later[0].stem}.ipynb).\n"
 
 
+def spaced(markdown: str) -> str:
+    """A closed fold has no margin, so the paragraph after it would look like its answer."""
+    return re.sub(r"</details>\n\n(?=[^#<`]|`[^`])", "</details>\n<p></p>\n\n", markdown)
+
+
 def notebook_text(source: Path) -> str:
-    body = source.read_text() + link_to_next(source)
+    body = spaced(source.read_text()) + link_to_next(source)
     text = f"---\njupyter:\n  kernelspec: {METADATA['kernelspec']}\n---\n\n{body}"
     notebook = jupytext.reads(text, "md")
     notebook.metadata = nbformat.from_dict(METADATA)

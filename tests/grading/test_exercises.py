@@ -14,7 +14,7 @@ from workbench.grading.full_size import run_full_size
 from workbench.grading.judging import judge
 from workbench.grading.launches import listed_launches, read_choices
 from workbench.grading.practice import overview
-from workbench.grading.tasks import task_markdown
+from workbench.grading.tasks import task_cell, task_markdown
 from workbench.grading.validation import validate
 
 EXERCISES = all_exercises()
@@ -67,6 +67,15 @@ def test_an_exercise_is_complete(exercise):
     assert "Technique means" in task_markdown(exercise)
     choices = read_choices(exercise, solution_of(exercise))
     assert exercise.is_driven or listed_launches(exercise, choices, settings.sizes.timed)
+
+
+@each_exercise
+def test_only_the_first_lesson_folds_a_tasks_launch_and_scoring(exercise):
+    in_view = task_cell(exercise).partition("<details>")[0]
+    assert exercise.task in in_view
+    for words in ("**Launched", "Technique means"):
+        assert words in task_cell(exercise)
+        assert (words in in_view) == (exercise.settings.lesson != 1)
 
 
 @pytest.mark.slow

@@ -82,7 +82,7 @@ def test_a_lesson_has_its_parts(lesson):
 @each_lesson
 def test_every_fix_that_a_lesson_asks_for_is_tried(lesson):
     fixed_cells = {words for words, _, _ in expected_of(lesson).FIXES if "inspect(" not in words}
-    assert lesson.read_text().count("**Fix it") == len(fixed_cells)
+    assert len(re.findall(r"\*\*(?:Fix|Finish) it", lesson.read_text())) == len(fixed_cells)
 
 
 @each_lesson

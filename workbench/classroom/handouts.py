@@ -14,7 +14,7 @@ from workbench.core.files import write_atomically
 from workbench.core.wording import listing
 from workbench.grading.cells import exercise_named
 from workbench.grading.exercises import Exercise
-from workbench.grading.tasks import answer_cell, task_markdown
+from workbench.grading.tasks import answer_cell, task_cell
 
 NotebookCell = dict[str, Any]
 _NEXT = re.compile(r"\s*^Next: \[[^]]*\]\((?P<target>[^)]*)\)\.$", re.MULTILINE)
@@ -110,7 +110,7 @@ def _instructions(course: Course, assignment: Assignment, graded: dict[str, floa
 
 
 def _exercise_cells(exercise: Exercise) -> list[NotebookCell]:
-    return [_cell("markdown", task_markdown(exercise, "###")), _cell("code", answer_cell(exercise))]
+    return [_cell("markdown", task_cell(exercise)), _cell("code", answer_cell(exercise))]
 
 
 def _cell(kind: str, text: str) -> NotebookCell:

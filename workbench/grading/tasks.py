@@ -11,15 +11,31 @@ from workbench.grading.launches import chosen_parts
 from workbench.grading.settings import LEARNERS_CHOICE, TURN
 
 
-def task_markdown(exercise: Exercise, heading: str = "##") -> str:
-    title = f"{heading} {exercise.settings.title} (`{exercise.name}`)"
-    launches = _host_code(exercise) if exercise.is_driven else _launches(exercise)
-    parts = [title, exercise.task, _card(exercise), _constants(exercise), launches]
-    return "\n\n".join(filter(None, [*parts, _scoring(exercise)]))
+def task_markdown(exercise: Exercise) -> str:
+    return f"## {_statement(exercise)}\n\n{_terms(exercise)}"
+
+
+def task_cell(exercise: Exercise) -> str:
+    """The task in a notebook. Lesson 1 folds the terms, since their notation is taught later."""
+    terms = _terms(exercise)
+    if exercise.settings.lesson == 1:
+        summary = "<summary>How it is launched and scored</summary>"
+        terms = f"<details>{summary}\n\n{terms}\n\n</details>"
+    return f"### {_statement(exercise)}\n\n{terms}"
 
 
 def answer_cell(exercise: Exercise) -> str:
     return f"%%exercise {exercise.name}\n{exercise.starter.strip()}"
+
+
+def _statement(exercise: Exercise) -> str:
+    title = f"{exercise.settings.title} (`{exercise.name}`)"
+    return "\n\n".join(filter(None, [title, exercise.task, _card(exercise), _constants(exercise)]))
+
+
+def _terms(exercise: Exercise) -> str:
+    launches = _host_code(exercise) if exercise.is_driven else _launches(exercise)
+    return f"{launches}\n\n{_scoring(exercise)}"
 
 
 def _card(exercise: Exercise) -> str:

@@ -1,6 +1,7 @@
 """What each lesson's prose says that the learner will see, in a module of the lesson's name.
 
-- `FIXES` has, for each "Fix it", words that find a cell, a text in it, and its replacement.
+- `FIXES` has, for each "Fix it" or "Finish it", words that find a cell, a text in it, and its
+  replacement.
 - `claims(run)` checks a run. A solved run has each exercise's solution and those fixes. Counts that
   depend on the compiler are left out, except for how they compare.
 - `estimates(run)`, if any, checks the times of a run with no GPU. Its margins are as wide as the
