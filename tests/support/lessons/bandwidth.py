@@ -6,8 +6,9 @@ FIXES = [
 
 
 def claims(run):
-    run.shows("def my_blend", "12 bytes for each", "629 µs")
-    run.shows("timings.roofline()", "set by memory")
+    assert run.numbers("def my_blend", r"stopwatch, call (\d):") == [1, 2, 3]
+    run.shows("def torch_blend", "12 bytes for each", "629 µs")
+    run.shows("n: 3 * n", "set by memory")
     run.shows("def my_series", "set by arithmetic")
     run.shows("profile(my_series", "line 8")
     run.shows('explore("stride")', "256 bytes for the 128")
@@ -26,8 +27,8 @@ def claims(run):
 
 
 def estimates(run):
-    assert run.share_of_ceiling("def my_blend", "mine", at=0) < 0.2
-    assert 0.65 < run.share_of_ceiling("def my_blend", "mine") < 1
+    assert run.share_of_ceiling("def torch_blend", "mine", at=0) < 0.2
+    assert 0.65 < run.share_of_ceiling("def torch_blend", "mine") < 1
     assert run.share_of_ceiling("def my_series", "series") < 0.25
     run.shows("profile(my_series", "limited by float arithmetic")
     assert run.share("profile(my_series", "memory") < 40
