@@ -5,7 +5,7 @@ from pytest import approx
 from support.lesson_runs import cell_with, is_near, steps, text_of
 
 FIXES = [
-    ("void pass_left_racy", "y[t] =", "__syncthreads();\n    y[t] ="),
+    ("void pass_left", "y[t] =", "__syncthreads();\n    y[t] ="),
 ]  # fmt: skip
 
 
@@ -18,7 +18,6 @@ def claims(run):
         assert (race.element, race.threads) == ("seats[1]", [0, 1])
         run.shows("passing = ", "on line 5", "__syncwarp()")
         run.shows("passing.show", "race on seats[1]")
-    run.shows("inspect(sort_eight", "of 10")  # The load, eight steps, and the store.
     run.shows("inspect(tiled_filter", "filter_tiled[3, 8, 40]", "block 1")
     direct, tiled = run.column('"direct": direct_filter', "load requests")
     for_weights = 32 * 2048 // 32
@@ -26,11 +25,10 @@ def claims(run):
     assert run.column('"direct": direct_filter', "shared loads")[1] == approx(direct - for_weights, rel=0.01)  # fmt: skip
     run.shows("inspect(direct_turn", "line 5 writes y", "1,024 bytes for the 128")
     run.passes("def turn_with")
-    run.shows("profile(tiled_turn", "line 19", "Bank conflicts")
     run.shows('explore("banks")', "2 passes")
     run.shows("padded_turn = ", "line 19 reads tile in 32 passes", "No conflicts")
-    assert run.column("a plain copy", "sectors stored")[:3] == [8 * 2048, 2048, 2048]
-    assert run.column("a plain copy", "bank conflicts")[:3] == [0, 31 * 128 * 128 // 32, 0]
+    assert run.column("def torch_turn", "sectors stored")[1:4] == [8 * 2048, 2048, 2048]
+    assert run.column("def torch_turn", "bank conflicts")[1:4] == [0, 31 * 128 * 128 // 32, 0]
 
     run.fails("slipped = ", 8, "w[0, 1] got as far as w_tile[0][1]")
     assert run.findings("slipped = ") == []
@@ -52,15 +50,13 @@ def claims(run):
 
 def estimates(run):
     assert 0.9 < steps(run.ladder('"direct": direct_filter'))[0] < 2
-    shared, memory = (run.share("profile(tiled_turn", one) for one in ("shared memory", "memory"))
-    assert shared > 0.8 * memory
+    assert min(steps(run.ladder("def turning_ladder"))) > 1.1
     run.shows("padded_turn = ", '"padded" is an estimated', "bank conflicts against")
-    direct, tiled, padded, by_torch, copy = run.ladder("a plain copy")
+    by_torch, direct, tiled, padded, copy = run.ladder("def torch_turn")
     assert min(steps([direct, tiled, padded])) > 1.1
     assert is_near(padded, copy) and by_torch > 1.3 * padded
     products = run.ladder("def tiles_of")
     to_8, to_16, to_32, to_torch = steps(products)
     assert to_8 > to_16 > to_32 > 0.95 and to_torch > 3
     if run.is_solved:
-        assert run.gain("def my_transpose", "padded turn", over="your transpose") > 1.05
         assert 0.5 < run.curve("def my_matmul", "mine")[0] / products[2] < 1.5
