@@ -48,6 +48,7 @@ CAUSES = {
     "a tiny launch": (["y[i] = x[i];"], {"n": 256}, "launching", None, "larger input"),
     "exponentials": (["float v = x[i];", "for (int k = 0; k < 64; k++) v = __sinf(v);", "y[i] = v;"], {}, "special functions", 4, "one small unit"),
     "one lane works": (["float v = x[i];", "if (i % 32 == 0) for (int k = 0; k < 512; k++) v = v * v + 0.1f;", "y[i] = v;"], {}, "float arithmetic", 4, "about 1 of a warp's 32"),
+    "one lane loads": (["float v = 0;", "if (i % 32 == 0) for (int k = 0; k < 512; k++) v += x[k] * x[k + 512];", "y[i] = v;"], {}, "L1 cache", 4, "about 1 of a warp's 32"),
     "a named double": (["float v = x[i];", "for (int k = 0; k < 16; k++) v = M_PI * v * SCALE;", "y[i] = v;"], {"before": "#define M_PI 3.14\n#define SCALE 0.3\n"}, "double arithmetic", 6, "M_PI and SCALE are doubles"),
     "a total in global memory": (["for (int k = 0; k < 64; k++) y[i] += x[k];"], {}, "L2 cache", 3, "store it once"),
     "one thread of each block": (["__shared__ float s[256]; s[threadIdx.x] = x[i]; __syncthreads(); float v = 0;", "if (threadIdx.x == 0) for (int k = 0; k < 256; k++) v = v * 0.5f + s[k];", "if (threadIdx.x == 0) y[i] = v;"], {}, "latency", 4, "One thread does this"),
@@ -63,6 +64,10 @@ def test_it_names_the_limit_the_line_and_the_cause(lines, options, limiter, line
     assert said in profile.advice
     assert next(iter(profile.shares)) == limiter
     assert all(0 < share <= 1 + 1e-9 for share in profile.shares.values())
+
+
+def test_requests_of_one_lane_are_not_called_repeated_loads():
+    assert "the same ones" not in profiled(*CAUSES["one lane loads"][0]).advice
 
 
 def test_a_missing_f_is_not_blamed_where_the_variable_is_a_double():

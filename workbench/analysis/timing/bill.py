@@ -5,13 +5,14 @@ import math
 from workbench.analysis.timing.caches import Room
 from workbench.analysis.timing.estimates import Charge, Limiter, Waste
 from workbench.analysis.timing.scaling import Scale
-from workbench.core.devices import occupancy
+from workbench.core.devices import WARP_SIZE, occupancy
 from workbench.core.target import PublishedCard
 from workbench.ptx.program import Instruction
 from workbench.toolkit.resources import Resources
 
 # Less than so many times the least possible is no waste.
 LEAST_EXCESS = 1.5
+_FEWEST_BUSY_LANES = 20
 # The share of L2 that keeps data for reuse, and the L1 that shared memory can never take.
 _L2_SHARE, _LEAST_L1_BYTES = 0.5, 28 << 10
 
@@ -35,6 +36,12 @@ class Bill:
         # What one cycle of one SM is charged.
         self.cycle = 1 / self.rates.clock_hz / card.multiprocessors
         self.charges: list[Charge] = []
+        # For each instruction that few lanes run, how many times as many a warp has.
+        self.idleness: dict[Instruction, float] = {}
+        for block, visits in self.log.visits.items():
+            runs, lanes = scale.total(visits.runs), scale.total(visits.lanes)
+            if lanes < _FEWEST_BUSY_LANES * runs:
+                self.idleness |= dict.fromkeys(block.instructions, WARP_SIZE * runs / lanes)
 
     def charge(
         self,

@@ -74,6 +74,8 @@ def _charge_site(bill: Bill, site: MemorySite, traffic: Traffic | None) -> Timed
         _charge_local(bill, instruction, loads, passes - loads, waste)
     elif traffic:
         waste = Waste.TILE_LOADS if effects(instruction).sync == "matrix" else waste
+        if excess < LEAST_EXCESS and instruction in bill.idleness:
+            waste, excess = Waste.IDLE_LANES, bill.idleness[instruction]
         latency = _latency(bill, site, traffic)
     bill.charge(limiter, instruction, cycles * bill.cycle, waste, excess)
     return Timed(cycles / requests, latency + _PASS_CYCLES * (passes / requests - 1))

@@ -12,8 +12,6 @@ from workbench.core.rates import Rates
 from workbench.ptx.isa import effects
 from workbench.ptx.program import Instruction
 
-_FEWEST_BUSY_LANES = 20
-
 
 class _Price(NamedTuple):
     """An SM's `cycles` for one use of a unit, and the cycles until a result."""
@@ -43,12 +41,11 @@ def charge_units(bill: Bill) -> dict[Instruction, Timed]:
     prices, layout, timings = _prices(bill.rates), bill.log.layout, {}
     for block, visits in bill.log.visits.items():
         runs = bill.scale.total(visits.runs)
-        lanes = bill.scale.total(visits.lanes) / runs if runs else WARP_SIZE
         for found in block.instructions:
             cost = FREE if found in layout.merged else machine_cost(found)
             timings[found], why = (
                 _timed(found, cost, prices, bill.rates),
-                _waste(found, cost, lanes),
+                _waste(bill, found, cost),
             )
             each = runs * bill.cycle / (UNROLLED_AGAIN if found in layout.overhead else 1)
             bill.charge(Limiter.INSTRUCTIONS, found, each * cost.issues / SCHEDULERS_PER_SM, *why)
@@ -57,9 +54,9 @@ def charge_units(bill: Bill) -> dict[Instruction, Timed]:
     return timings
 
 
-def _waste(instruction: Instruction, cost: MachineCost, lanes: float) -> tuple[Waste, float]:
-    if lanes < _FEWEST_BUSY_LANES:
-        return Waste.IDLE_LANES, WARP_SIZE / lanes
+def _waste(bill: Bill, instruction: Instruction, cost: MachineCost) -> tuple[Waste, float]:
+    if instruction in bill.idleness:
+        return Waste.IDLE_LANES, bill.idleness[instruction]
     return (
         (Waste.DIVISION, cost.issues) if instruction.opcode in ("div", "rem") else (Waste.NONE, 1)
     )
