@@ -34,6 +34,14 @@ def test_with_no_gpu_a_ladder_has_the_times_of_a_bench(elementwise, monkeypatch)
     assert table.reading.startswith('The fastest is "near"')
 
 
+def test_a_ladders_rate_is_of_the_bytes_that_it_is_given(elementwise, monkeypatch):
+    monkeypatch.setattr(driver, "gpu_count", lambda: 0)
+    mine = {"mine": elementwise(NEAT)}
+    halved = wb.ladder(mine, torch.rand, counted=1024, timed=1 << 20, bytes=lambda n: 4 * n)
+    whole, half = (float(table.columns["GB/s"][0].text) for table in (ladder(mine), halved))
+    assert half == pytest.approx(whole / 2, rel=0.05)
+
+
 def test_a_ladder_shows_steps_backwards_and_refuses_wrong_kernels(elementwise, monkeypatch):
     monkeypatch.setattr(driver, "gpu_count", lambda: 0)
     neat = elementwise(NEAT)

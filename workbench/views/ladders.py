@@ -8,7 +8,7 @@ from workbench.backends.targets import current_target
 from workbench.core.card_choice import estimate_for
 from workbench.core.errors import KernelFault, UsageError
 from workbench.core.wording import describe, duration, listing, rounded
-from workbench.measure.benchmarking import bench, named_contestants
+from workbench.measure.benchmarking import Amount, bench, named_contestants
 from workbench.measure.estimating.costing import ABOUT_TORCH
 from workbench.measure.growth import parse_sizes
 from workbench.measure.rounds import Round
@@ -29,6 +29,7 @@ def ladder(
     counted: int,
     timed: int,
     counters: Sequence[str] | None = None,
+    bytes: Amount = None,
     check: bool = True,
 ) -> Table:
     """Counts each contestant in the simulator at one size, and benchmarks it at another.
@@ -43,7 +44,7 @@ def ladder(
     reports = {name: _counted(name, run, case.draws[0]) for name, run in contestants.items()}
     if check and current_target().is_simulated:  # The timed size may be too large to compare.
         Round(contestants, case).require_agreement()
-    timings = bench(contestants, inputs, sizes=[timed], check=check)
+    timings = bench(contestants, inputs, sizes=[timed], bytes=bytes, check=check)
     return _table(reports, timings, chosen, counted)
 
 
