@@ -156,6 +156,9 @@ def test_every_kernel_of_an_exercise(folder):
         assert ours.reports == theirs.reports, path
         if "atomic" not in path.read_text():
             assert_same_bits(ours, theirs)
+        elif "wrong" not in path.parts and exercise.settings.own_comparison:
+            # Another order of atomics may give another of the right answers.
+            assert case.first_problem(ours.values[0], None) is None, path
         elif "wrong" not in path.parts:  # Atomics come in another order.
             for a, b in zip(tree_leaves(ours.values), tree_leaves(theirs.values), strict=True):
                 torch.testing.assert_close(a, b, rtol=1e-4, atol=1e-3, equal_nan=True)

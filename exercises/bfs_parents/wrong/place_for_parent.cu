@@ -1,0 +1,16 @@
+// Fails: results. The parent is the vertex, and not its place in the frontier.
+constexpr int UNSEEN = -1;
+
+__global__ void bfs_parents(const int* row_start, const int* cols, int* parent,
+                            const int* frontier, int size, int* queue, int* count) {
+    int warp = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
+    int lane = threadIdx.x % 32;
+    if (warp >= size) return;
+    int v = frontier[warp];
+    for (int e = row_start[v] + lane; e < row_start[v + 1]; e += 32) {
+        int w = cols[e];
+        if (parent[w] == UNSEEN && atomicCAS(&parent[w], UNSEEN, warp) == UNSEEN) {
+            queue[atomicAdd(count, 1)] = w;
+        }
+    }
+}

@@ -1,0 +1,17 @@
+// Fails: race. Two threads can both find a vertex unseen.
+constexpr int UNSEEN = -1;
+
+__global__ void bfs_parents(const int* row_start, const int* cols, int* parent,
+                            const int* frontier, int size, int* queue, int* count) {
+    int warp = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
+    int lane = threadIdx.x % 32;
+    if (warp >= size) return;
+    int v = frontier[warp];
+    for (int e = row_start[v] + lane; e < row_start[v + 1]; e += 32) {
+        int w = cols[e];
+        if (parent[w] == UNSEEN) {
+            parent[w] = v;
+            queue[atomicAdd(count, 1)] = w;
+        }
+    }
+}

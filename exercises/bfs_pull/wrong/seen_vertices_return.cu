@@ -1,0 +1,16 @@
+// Fails: results. If lane 0 has returned, nobody stores the warp's word.
+constexpr int UNSEEN = -1;
+
+__global__ void bfs_pull(const int* row_start, const int* cols, int* level,
+                         const unsigned* frontier, unsigned* found, int depth, int n) {
+    int v = blockIdx.x * blockDim.x + threadIdx.x;
+    if (v >= n || level[v] != UNSEEN) return;
+    bool is_found = false;
+    for (int e = row_start[v]; e < row_start[v + 1] && !is_found; ++e) {
+        int w = cols[e];
+        is_found = (frontier[w / 32] >> (w % 32)) & 1;
+    }
+    if (is_found) level[v] = depth + 1;
+    unsigned word = __ballot_sync(0xffffffff, is_found);
+    if (v % 32 == 0) found[v / 32] = word;
+}
