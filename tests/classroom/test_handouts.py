@@ -15,6 +15,7 @@ from markdown_it import MarkdownIt
 from packaging.utils import parse_wheel_filename
 from support.classroom import EXERCISES, invoke
 from support.installs import assert_installs_the_editor, pip_folder
+from support.lessons import LESSONS
 from support.paths import ROOT
 
 import workbench as wb
@@ -102,7 +103,7 @@ def test_the_built_in_course_loses_its_links_and_no_other_words():
     Path("course.toml").unlink()
     hand_out()
     notebooks = list(Path("handout").rglob("*.ipynb"))
-    assert [links_in(path) for path in notebooks] == [[]] * 12
+    assert [links_in(path) for path in notebooks] == [[]] * len(LESSONS)
     for path in notebooks:
         title, _, *cells = cells_of(path, "markdown")
         assert [title, *cells[:-1]] == cells_of(ROOT / "notebooks" / path.name, "markdown")[:-1]

@@ -28,6 +28,7 @@ from support.classroom import (
     rows_of,
     write,
 )
+from support.lessons import LESSONS
 from support.paths import ROOT, python_path_without_checkout
 
 pytestmark = pytest.mark.slow
@@ -208,7 +209,7 @@ def test_the_manuals_first_course_file_works_as_printed():
 
 def test_the_built_in_course_needs_no_file():
     Path("course.toml").unlink()
-    assert succeed("handout").count(".ipynb") == 12
+    assert succeed("handout").count(".ipynb") == len(LESSONS)
 
 
 def test_the_install_source_goes_into_the_set_up_cell():
