@@ -3,7 +3,7 @@ from pytest import approx
 from support.lesson_runs import is_near, steps
 
 FIXES = [
-    ("void sum_racy", "*total += x[i];", "atomicAdd(total, x[i]);"),
+    ("void sum_plain", "*total += x[i];", "atomicAdd(total, x[i]);"),
     ("void scale_groups", "if (i >= n) return;", ""),
     ("void scale_groups", "value = x[i];", "value = i < n ? x[i] : 0.0f;"),
     ("void scale_groups", "y[i] =", "if (i < n) y[i] ="),
@@ -11,13 +11,13 @@ FIXES = [
 
 
 def claims(run):
-    (total,) = run.numbers("inspect(sum_racy", r"total: ([\d.]+)")
+    (total,) = run.numbers("inspect(sum_plain", r"total: ([\d.]+)")
     assert (total == 1000) == run.is_solved
     if run.is_solved:
-        run.is_clean("inspect(sum_racy")
+        run.is_clean("inspect(sum_plain")
         run.is_clean("inspect(scale_groups")
     else:
-        assert run.finding("inspect(sum_racy", "race", 4).element == "total[0]"
+        assert run.finding("inspect(sum_plain", "race", 4).element == "total[0]"
         assert run.finding("inspect(scale_groups", "warp-mask", 8).threads == [32]
     run.passes("def atomic_sum", "check(in_passes(sum_shuffled", "wide_sum = ")
     assert run.column("def climb", "atomics on one address")[0] == 2**16
@@ -45,19 +45,20 @@ def claims(run):
     assert run.column("wide_sum = ", "sectors loaded")[:2] == approx([8192] * 2, rel=0.01)
     narrow, wide, _ = run.column("wide_sum = ", "load requests")
     assert wide == approx(narrow / 4, rel=0.01)
-    seen = run.numbers("shuffles[1, 32]")
-    assert (seen[1 + 2 :: 33], seen[1 + 30 :: 33]) == ([5, 6, 3], [5, 30, 31])
+    rows = run.text("shuffles[1, 32]").split("|")[1:]
+    lanes = list(zip(*(row.split()[:16] for row in rows), strict=True))
+    assert (lanes[2], lanes[-2]) == (("2", "5", "6", "3"), ("30", "5", "30", "31"))
 
 
 def estimates(run):
     atomic, interleaved, packed, sequential, by_torch = run.ladder("trees = {")
     assert atomic > 20 * max(interleaved, packed) and atomic > 100 * by_torch
-    assert interleaved / packed < 1.2
+    assert interleaved / packed < 1.1
     assert 1 < interleaved / sequential < 1.6 and sequential > 1.6 * by_torch
     one, four, sixteen, _ = run.ladder("loops = {")
     assert one > 1.2 * max(four, sixteen)
     with_one, _, with_sixteen, _ = steps(run.ladder("shuffled = {"))
-    assert 0.9 < with_one < 1.2 and with_sixteen == approx(1, abs=0.15)
+    assert 0.9 < with_one < 1 and 0.9 < with_sixteen < 1
     narrow, wide, _ = run.ladder("wide_sum = ")
     assert wide - by_torch < (narrow - by_torch) / 2
     if run.is_solved:
