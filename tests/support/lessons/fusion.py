@@ -21,9 +21,9 @@ def claims(run):
     assert generated < by_hand
     first, *same, reseeded = re.findall(r"\[.*?\]", run.text("as it is:"))
     assert same == [first, first] and reseeded != first
-    assert run.numbers("add_and_round[", r"mean: ([\d.]+)") == approx([10], abs=1.5)
+    run.shows("add_and_round[", "mean: 10.0")
     values = set(map(int, re.findall(r"\d+", run.text("add_and_round[").partition("occur")[2])))
-    assert (10 in values and max(values) < 30) if run.is_solved else values == {0, 100}
+    assert (10 in values and max(values) < 30) if run.is_solved else values == {0, 40}
     if run.is_solved:
         first, moved_on, again = re.findall(r"\[(.*?)\]", run.text("dropout[1, 32]"))
         assert first == again != moved_on
