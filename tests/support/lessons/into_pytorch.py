@@ -5,7 +5,7 @@ from support.lesson_runs import cell_with, text_of
 FIXES = [
     ("void snake_backward_kernel", "1 + sin(2 * a * x[i]);", "grad_y[i] * (1 + sin(2 * a * x[i]));"),
 ]  # fmt: skip
-AGAIN = ['"lesson::snake"', '"lesson::draft"', "try_fake(hasty_fake)", "opcheck(snake"]
+AGAIN = ['"lesson::snake"', '"lesson::draft"', "try_fake(obvious_fake)", "opcheck(snake"]
 
 
 def claims(run):
@@ -17,7 +17,7 @@ def claims(run):
     assert re.findall("gives|raises", run.text("calls = {")) == ["gives"] * 2 + ["raises"] * 2
     run.shows('"extension": ', "extension tensor([1., 1., 1.]")
     run.shows('"lesson::draft"', "no autograd formula")
-    run.shows("try_fake(hasty_fake)", "mismatch")
+    run.shows("try_fake(obvious_fake)", "mismatch")
     run.shows("try_fake(snake_fake)", "SUCCESS")
     by_torch, by_operator = re.findall(r"tensor\((\[.*?\])", run.text("opcheck(snake"))
     assert by_torch == by_operator
