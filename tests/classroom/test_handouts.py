@@ -96,7 +96,7 @@ def test_a_hand_out_links_only_to_what_is_in_it():
     }
     assert "Next:" not in cells_of("handout/a/02_indexing.ipynb", "markdown")[-1]
     ending = cells_of("handout/b/12_optimizers.ipynb", "markdown")[-1]
-    assert ending.endswith("The course began with\n*A first kernel*.")
+    assert "*Into PyTorch* shows" in ending
 
 
 def test_the_built_in_course_loses_its_links_and_no_other_words():

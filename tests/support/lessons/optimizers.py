@@ -1,3 +1,5 @@
+from pytest import approx
+
 from support.lesson_runs import is_near, text_of
 
 FIXES = [
@@ -7,25 +9,23 @@ AGAIN = ["if result := check_adamw()"]
 
 
 def claims(run):
-    run.shows("buffer = 0.0", "step 100: 10.00")
     run.passes("def my_rmsprop")
     if run.is_solved:
         run.passes("steps=5", "def my_adamw")
     else:
         run.fails("steps=5", 1000, "after step 2")
-        run.fails("def my_adamw", 1, "nothing to time")
+        run.fails("def my_adamw", 257, "nothing to time")
     assert ("Passed" in text_of(run.notebook.cells[-1].outputs)) == run.is_solved
-    assert run.numbers("exp_avg_sq = 0.0", r"corrected ([\d.]+)") == [4] * 5
-    run.shows("for kind in", "[-0.0100, -0.0100, -0.0100]", "[-0.0001, -0.0010, -0.0100]")
-    run.shows("def our_optimizer", f"{'your kernel' if run.is_solved else 'wb.optim.AdamW'} last loss")  # fmt: skip
-    assert 0 < max(run.numbers("def our_optimizer", r"loop (\d\.\de[-+]\d+)")) < 0.01
+    printed = run.numbers("exp_avg_sq = 0.0", r"\d\.\d{3}")
+    averages, corrections = printed[::2], printed[1::2]
+    assert averages[0] == 0.004 and averages[3] < 3
+    assert averages == approx([4 * correction for correction in corrections], rel=0.01)
+    run.shows("def train", f"With {'your kernel' if run.is_solved else 'wb.optim.AdamW'}")
+    first, last = run.numbers("def train", r"(\d\.\d{3})(?= to |\. It was)")
+    assert last < first / 10
+    assert 0 < run.numbers("def train", r"further than (\S+)")[0] < 0.01
     assert run.numbers("def chunk_table")[:15] == [0, 0, 8, 0, 8, 16, 0, 16, 20, 1, 0, 8, 1, 8, 11]
-    run.shows("scale_all[len(chunks)", "scale_all[5, 8]")
-    whole, chunked = run.numbers("busiest = ", r"(\d+) accesses")
-    assert whole - 2 * 65536 // 256 == chunked - 2 * 1024 // 256 < 8
-    for heading in ("global load bytes", "global store bytes", "instructions"):
-        *_, separately, together = run.column('"one launch": ', heading)
-        assert separately == together > 0
+    run.shows("def chunk_table", "scale_all[5, 8]")
 
 
 def estimates(run):
@@ -34,6 +34,6 @@ def estimates(run):
         assert run.gain("def my_adamw", "mine", over="eight operators", at=0) > 2
     launches = run.curve("def scale_each", "a launch for each")
     assert launches == sorted(launches) and launches[-1] > 2 * launches[0]
-    loop, foreach, fused, separately, together = run.ladder('"one launch": ')
-    assert loop > max(foreach, separately) and foreach > 2 * fused
-    assert separately > 1.1 * together and is_near(fused, together)
+    names = ["torch loop", "torch foreach", "torch fused", "wb.optim.AdamW"]
+    loop, foreach, fused, ours = (run.curve("versions = ", name)[0] for name in names)
+    assert loop > foreach > 2 * fused and is_near(fused, ours)
