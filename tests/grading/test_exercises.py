@@ -37,6 +37,12 @@ def test_the_set_covers_the_course():
     assert {lesson for lesson, _ in places} >= set(range(1, 13))
 
 
+def test_a_released_lesson_keeps_its_exercises():
+    """A course file that assigns a lesson means all of them."""
+    counts = Counter(found.settings.lesson for found in EXERCISES)
+    assert [counts[lesson] for lesson in range(1, 13)] == [3, 8, 5, 4, 4, 8, 8, 8, 3, 3, 3, 9]
+
+
 def test_exercises_are_listed_as_the_lessons_set_them():
     in_lessons = [
         (int(path.name[:2]), name)

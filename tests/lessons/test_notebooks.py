@@ -27,6 +27,8 @@ from workbench.frontends.cuda.unit import prepare
 from workbench.grading.catalogue import all_exercises
 from workbench.notebook.magic_line import parse_line
 
+MAP = ROOT / "notebooks/00_the_course.ipynb"
+
 
 def execute(notebook, folder):
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as sockets:
@@ -53,12 +55,29 @@ def exercises_in(lesson):
     return [code.split()[1] for code in code_of(lesson) if code.startswith("%%exercise ")]
 
 
-@each_lesson
+@pytest.mark.parametrize("lesson", [MAP, *LESSONS], ids=lambda path: path.stem)
 def test_a_notebook_matches_its_source(lesson):
     pytest.importorskip("jupytext")
     sources = lesson.parent / "sources"
     notebook_text = runpy.run_path(str(sources / "build.py"))["notebook_text"]
     assert lesson.read_text() == notebook_text(sources / f"{lesson.stem}.md"), "run: make notebooks"
+
+
+def test_the_map_has_every_lesson_and_its_paths_skip_nothing_that_is_needed():
+    page = (MAP.parent / "sources" / f"{MAP.stem}.md").read_text()
+    rows = re.findall(r"^\| (\d+) \| \[.*?\]\((.*?)\) \|.*\|(.*)\|.*\|$", page, re.MULTILINE)
+    assert [name for _, name, _ in rows] == [lesson.name for lesson in LESSONS]
+    needs = {number: set(re.findall(r"\d+", needed)) for number, _, needed in rows}
+    paths = re.findall(r"lessons ([\d, ]+ and \d+)", page)
+    assert paths
+    for path in (re.findall(r"\d+", text) for text in paths):
+        assert all(needs[number] <= set(path[:k]) for k, number in enumerate(path)), path
+
+
+@pytest.mark.slow
+def test_the_map_shows_ones_progress(tmp_path):
+    outputs = execute(nbformat.read(MAP, as_version=4), tmp_path)
+    assert f"of {len(all_exercises())} exercises passed" in text_of(outputs[-1])
 
 
 def test_every_exercise_is_in_its_lesson():

@@ -11,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 
 from workbench.classroom.courses import Course
-from workbench.core.course import PACKAGE_FOLDER, course_folder, lesson_paths
+from workbench.core.course import PACKAGE_FOLDER, notebook_paths
 from workbench.core.errors import SetupError
 from workbench.core.files import csv_text, write_atomically
 from workbench.core.version import __version__
@@ -85,7 +85,7 @@ def _files(course: Course) -> Iterator[tuple[str, bytes]]:
         parts = path.relative_to(PACKAGE_FOLDER).parts
         if path.is_file() and parts[0] != "course" and "__pycache__" not in parts:
             yield "/".join(("workbench", *parts)), path.read_bytes()
-    for path in [*lesson_paths().values(), *course_folder().glob("notebooks/*.jsonl")]:
+    for path in notebook_paths():
         yield f"workbench/course/notebooks/{path.name}", path.read_bytes()
     for name, exercise in course.exercises.items():
         for file, text in exercise.public_files.items():

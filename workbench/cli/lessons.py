@@ -5,14 +5,14 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from workbench.core.course import PACKAGE_FOLDER, course_folder, lesson_paths
+from workbench.core.course import PACKAGE_FOLDER, course_folder, lesson_paths, notebook_paths
 from workbench.core.errors import SetupError
 from workbench.core.files import write_atomically
 
 
 def copy_course(folder: Path) -> tuple[int, int]:
     """Returns how many files were copied, and how many were there already."""
-    originals = {folder / lesson.name: lesson for lesson in lesson_paths().values()}
+    originals = {folder / path.name: path for path in notebook_paths()}
     for solution in sorted((course_folder() / "exercises").glob("*/solution.cu")):
         originals[folder / "solutions" / f"{solution.parent.name}.cu"] = solution
     absent = [copy for copy in originals if not os.path.lexists(copy)]

@@ -11,6 +11,10 @@ def course_folder() -> Path:
     return packaged if packaged.is_dir() else PACKAGE_FOLDER.parent
 
 
+def notebook_paths() -> list[Path]:
+    """The map of the course, which has the number 0, and then the lessons."""
+    return sorted((course_folder() / "notebooks").glob("[0-9][0-9]_*.ipynb"))
+
+
 def lesson_paths() -> dict[int, Path]:
-    notebooks = sorted((course_folder() / "notebooks").glob("[0-9][0-9]_*.ipynb"))
-    return {int(path.name[:2]): path for path in notebooks}
+    return {number: path for path in notebook_paths() if (number := int(path.name[:2]))}

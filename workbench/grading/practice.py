@@ -42,21 +42,24 @@ class Overview:
     rows: list[tuple[Exercise, ExerciseProgress]]
 
     @property
-    def headline(self) -> str:
-        passed = sum(record.best == 100 for _, record in self.rows)
-        return f"{passed} of {len(self.rows)} exercises passed."
+    def passed(self) -> int:
+        return sum(record.best == 100 for _, record in self.rows)
 
     @property
-    def lessons(self) -> list[tuple[str, list[tuple[Exercise, ExerciseProgress]]]]:
+    def headline(self) -> str:
+        return f"{self.passed} of {len(self.rows)} exercises passed."
+
+    @property
+    def lessons(self) -> dict[str, "Overview"]:
         groups = groupby(self.rows, lambda row: row[0].settings.lesson)
-        return [("Others" if key is None else f"Lesson {key}", list(rows)) for key, rows in groups]
+        return {"Others" if n is None else f"Lesson {n}": Overview([*rows]) for n, rows in groups}
 
     def __repr__(self) -> str:
         width = max((len(exercise.name) for exercise, _ in self.rows), default=0)
         lines = []
-        for heading, rows in self.lessons:
+        for heading, own in self.lessons.items():
             lines.append(heading)
-            lines += [f"  {e.name:<{width}}  {r.state:<9}  {e.settings.title}" for e, r in rows]
+            lines += [f"  {e.name:<{width}}  {r.state:<9}  {e.settings.title}" for e, r in own.rows]
         return "\n".join([*lines, "", self.headline])
 
     def _repr_html_(self) -> str:
