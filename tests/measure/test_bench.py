@@ -221,7 +221,7 @@ def test_a_kernel_of_whole_tiles_is_estimated_at_its_real_size_and_under_the_pea
     timings = wb.bench({"mine": mine, "torch": torch.mm}, inputs, sizes=[4096, 8192], flops=lambda n: 2 * n**3)  # fmt: skip
     assert [row.extrapolated for row in timings.rows] == [False, False, True, True]
     assert all(500 < row.gflops <= 8150 for row in timings.rows)
-    assert "n = 4,096 were too much to compare" in timings.notes[0]
+    assert "n = 4,096 is too large to simulate in full" in timings.notes[0]
 
 
 def squared_out_of_sight(x, y):

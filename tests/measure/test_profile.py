@@ -257,3 +257,7 @@ def test_torchs_products_are_priced_however_they_are_called():
     ways = [lambda a: a @ a, inferred, lambda a: a.clone().addmm_(a, a), trained]
     plain, *others = (wb.profile(way, torch.ones(1024, 1024)).seconds for way in ways)
     assert [seconds / plain for seconds in others] == pytest.approx([1, 1, 3], rel=0.25)
+
+
+def test_a_sleep_is_said_to_be_left_out():
+    assert "sleeps" in profiled("__nanosleep(1000); y[i] = x[i];", n=1024).notes[0]

@@ -179,5 +179,8 @@ class _Benchmark:
                     extrapolated=found.is_extrapolated,
                 )
         if unchecked and self.check and len(self.contestants) > 1:
-            self.notes.append(f"the results at n = {listing(unchecked)} were too much to compare.")
+            self.notes.append(
+                f"n = {listing(unchecked)} is too large to simulate in full, so the results there "
+                "were not checked against each other."
+            )
         self.notes += estimator.notes

@@ -14,6 +14,7 @@ from workbench.analysis.footprints import Footprint, find_footprint
 from workbench.analysis.matrix_uses import MatrixObserver
 from workbench.analysis.reruns import rewound
 from workbench.analysis.sampling import Sample, examine_sample
+from workbench.analysis.timing.clocks import uses_time
 from workbench.analysis.timing.model import estimate_launch
 from workbench.analysis.timing.sampling import sample_for_timing
 from workbench.analysis.timing.scaling import LaunchExtent, scale_of
@@ -146,6 +147,7 @@ class _Simulation:
             return record, tallies
         card, resources = rated_card(self._target.card), self._entry.resources(self._target)
         estimate = estimate_launch(self._name, scale, card, resources, self._code)
+        estimate = replace(estimate, uses_time=uses_time(self._code, self._job.signature.symbol))
         return replace(record, estimate=estimate), tallies
 
     def _block_length(self, block: int, limit: float) -> int | None:

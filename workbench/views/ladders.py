@@ -84,7 +84,7 @@ def _table(
     columns |= {c.heading: c.cells(counts) for c in chosen} if chosen else counter_columns(counts)
     legend = f"{LEGEND} A step is from the row above."
     if None in counts:
-        ideal = ", and their time is the least that an ideal kernel would take" if card else ""
+        ideal = ", and their time is what an ideal kernel would take" if card else ""
         legend += f" torch's own kernels are not counted{ideal}."
     legend += "".join(f" Note: {note}" for note in timings.notes if note != ABOUT_TORCH)
     return Table(title=title, reading=_reading(rows), columns=columns, legend=legend)

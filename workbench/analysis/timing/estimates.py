@@ -91,6 +91,7 @@ class Estimate:
     shape: LaunchShape | None = None
     occupancy: Occupancy | None = None
     busy_blocks: float = 0
+    uses_time: bool = False
     sources: Mapping[str, SourceFile] = field(default_factory=dict, repr=False)
     macros: Sequence[str] = ()
 

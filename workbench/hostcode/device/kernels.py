@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
+from workbench.analysis.timing.clocks import uses_time
 from workbench.backends.interpreter.arguments import Writes, find_writes
 from workbench.core.target import Target
 from workbench.cpp.tokens import before_group, lex
@@ -20,13 +21,6 @@ from workbench.runtime.entry import Entry
 
 # A function as a template's argument, which a symbol spells as &(relu(float)).
 _FUNCTION_ARGUMENT = re.compile(r"&\(([\w:]+)\([^()]*\)\)")
-# PTX's ways to tell or pass the time, and what a source says to get each.
-_TIME_WORDS = {
-    "%clock": "clock",
-    "%clock64": "clock",
-    "%globaltimer": "globaltimer",
-    "nanosleep": "nanosleep",
-}
 
 
 class Kernels:
@@ -88,15 +82,7 @@ def _fetches(entry: Entry, target: Target) -> bool:
 
 
 def _uses_time(entry: Entry, target: Target) -> bool:
-    """Whether a kernel reads a clock or sleeps.
-
-    The source must say so too, since the barriers and scans of CUDA's headers sleep as they poll.
-    """
-    functions, sources = _functions(entry, target), entry.code(target).sources.values()
-    used = {one.opcode for function in functions for one in function.instructions}
-    used.update(name for function in functions for name in function.operand_names)
-    words = [word for name, word in _TIME_WORDS.items() if name in used]
-    return any(word in source.text for word in words for source in sources)
+    return uses_time(entry.code(target), entry.signature.symbol)
 
 
 def _functions(entry: Entry, target: Target) -> Sequence[Function]:

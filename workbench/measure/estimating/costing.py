@@ -78,6 +78,11 @@ class Costing:
                 f"{self._subject} also changes a tensor by something that cannot be seen, such as "
                 "cudaMemset, Triton or NumPy. That work is LEFT OUT of the estimate."
             )
+        if any(one.estimate and one.estimate.uses_time for one in self.recorder.launches):
+            found.append(
+                f"{self._subject} has a kernel that reads a clock or sleeps. Any time that it "
+                "waits is LEFT OUT of the estimate."
+            )
         if len(self.recorder.launches) > self._trusted_launches:
             found.append(
                 f"{self._subject} has work that would take too long to finish here, so the kernels "
