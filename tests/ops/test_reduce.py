@@ -566,3 +566,12 @@ def test_wrong_calls_say_why(x, how, options, words):
 def test_a_part_must_be_text():
     with pytest.raises(wb.WorkbenchError, match=r"combine is CUDA C\+\+ in a string"):
         wb.Reduction(identity="0", combine=lambda a, b: a + b)
+
+
+@pytest.mark.parametrize("start", [0, 64])
+def test_a_tensor_whose_storage_was_freed_is_refused(start):
+    x = torch.ones(128)[start:]
+    assert wb.reduce(x, "sum") == len(x)
+    x.untyped_storage().resize_(0)
+    with pytest.raises(wb.WorkbenchError, match="cannot be used"):
+        wb.reduce(x, "sum")

@@ -34,11 +34,12 @@ class Form(NamedTuple):
 def form_key(tensor: torch.Tensor) -> tuple[Any, ...]:
     """A `Form`'s fields, as a plain tuple, which is quicker to make. Empty if it has none."""
     try:
-        address = tensor.data_ptr()
-        if tensor.is_neg() or (not address and tensor.numel()):
+        address, offset = tensor.data_ptr(), int(tensor.storage_offset()) * tensor.itemsize
+        # With freed storage, or in a subclass that wraps another, the address is just the offset.
+        if tensor.is_neg() or (address <= offset and tensor.numel()):
             return ()
         if tensor.is_cpu:  # The simulator goes by the offset, and takes storage to be aligned.
-            address = int(tensor.storage_offset()) * tensor.itemsize
+            address = offset
         return tensor.dtype, tensor.shape, tensor.stride(), tensor.device, address % ALIGNMENT
     except RuntimeError:
         return ()
