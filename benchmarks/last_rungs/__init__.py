@@ -36,7 +36,7 @@ def float_matmul(m: int = 128, n: int = 128, k: int = 8, each: tuple[int, int] =
     return _product(kernel, (m, n), m // each[0] * (n // each[1]))
 
 
-def half_matmul(m: int = 128, n: int = 128, stages: int = 3) -> Product:
+def half_matmul(m: int = 128, n: int = 128, stages: int = 2) -> Product:
     sides = {"BLOCK_M": m, "BLOCK_N": n, "STAGES": stages}
     kernel = wb.compile(FOLDER / "half_matmul.cu", defines=sides).half_matmul
     return _product(kernel, (m, n), m * n // 128, stages * (m + n) * 64 * 2)

@@ -6,7 +6,7 @@
 #ifndef BLOCK_M
 #define BLOCK_M 128
 #define BLOCK_N 128
-#define STAGES 3
+#define STAGES 2
 #endif
 
 constexpr int BLOCK_K = 64, WARP_M = 64, WARP_N = 64;

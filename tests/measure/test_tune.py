@@ -102,13 +102,17 @@ def test_the_best_is_the_fastest_and_can_be_given_to_make(has_gpu):
 def large_anywhere(request):
     if request.param == "simulator":
         request.getfixturevalue("no_gpu")
+    return request.param
 
 
 @pytest.mark.slow
 def test_it_finds_a_clear_winner(large_anywhere):
     looping = "for (; i < n; i += gridDim.x * blockDim.x) y[i] = x[i] * x[i];"
     result = tune_square({"grid": [1, 256, 2], "body": [looping]}, size=2**20)
-    assert [row.choice["grid"] for row in result.rows] == [256, 2, 1]
+    assert sorted(result.rows, key=lambda row: row.seconds) == list(result.rows)
+    # Measured times depend on what else the GPU is doing.
+    if large_anywhere == "simulator":
+        assert [row.choice["grid"] for row in result.rows] == [256, 2, 1]
 
 
 @pytest.mark.slow

@@ -433,6 +433,8 @@ def test_a_guard_with_many_registers_is_made_again_for_a_larger_block():
         ("", [1, 200, 1], [False, True]),
         ("", [200, 1], [True]),
         ("__syncthreads();", [1], [True]),
+        ("x[i] = x[i] * x[i] - x[i] + 1;", [1], [True]),
+        ("x[i] = __expf(x[i] - 1);", [1], [True]),
         ("while (x[i] < 0) x[i] += n;", [1], [True]),
     ],
 )
@@ -453,6 +455,16 @@ def test_only_small_launches_that_never_loop_or_wait_go_unoptimised(
         assert y.tolist() == [1 + n] * len(y)
         assert "; 2 threads" in findings_of(kernel[n, 128], x, y[2:], n)[0].message
     assert tunings == expected
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("value", ["a * a + b", "a * a - b", "b - a * b", "a / b + a", "a * 1.5f", "a + b - 1"])  # fmt: skip
+def test_a_small_guarded_launch_rounds_as_a_raw_one_does(value):
+    launch = kernel_of(f"float a = x[i], b = x[i + n]; y[i] = {value};")[4, 256]
+    x, (guarded, raw) = torch.randn(2048, device="cuda"), torch.empty(2, 1024, device="cuda")
+    launch(x, guarded, 1024)
+    launch.raw(x, raw, 1024)
+    assert torch.equal(guarded, raw)
 
 
 @pytest.mark.gpu

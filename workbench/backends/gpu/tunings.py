@@ -16,8 +16,13 @@ def is_small(shape: LaunchShape) -> bool:
 
 
 def first_tuning(plan: GuardPlan, shape: LaunchShape) -> Tuning:
-    """Optimising takes milliseconds. It saves microseconds if a few threads never loop or wait."""
-    return Tuning(is_optimised=plan.has_loops or plan.synchronises or not is_small(shape))
+    """Optimising takes milliseconds. It saves microseconds if a few threads never loop or wait.
+
+    It also fuses a product with a sum, and results must not depend on the size of a launch.
+    """
+    is_exact = plan.loosely_rounded <= {"add", "sub"} or plan.loosely_rounded == {"mul"}
+    is_brief = is_small(shape) and not (plan.has_loops or plan.synchronises)
+    return Tuning(is_optimised=not (is_exact and is_brief))
 
 
 def capped_for(threads: int) -> Tuning:

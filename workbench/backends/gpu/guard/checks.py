@@ -28,6 +28,8 @@ _REGISTERS = """
 _DECLARATION = re.compile(r"\.(shared|local) [^;]*?([\w$]+)(?:\[\d*\])*;")
 _DEBUG_LINE = re.compile(r"^\s*\.loc\b.*", re.MULTILINE)
 
+_LOOSELY_ROUNDED = re.compile(r"(?!(ld|st|mov|setp|selp)\.|.*\.r[nzmp]i?\.).*\.b?f(16|32|64)")
+
 
 class FunctionGuard:
     def __init__(self, body: Body) -> None:
@@ -107,6 +109,8 @@ class FunctionGuard:
         body, control = self._body, effects(instruction).control
         original = text = body.program.text[slice(*instruction.span)]
         body.plan.synchronises |= bool(effects(instruction).sync or effects(instruction).feature)
+        if _LOOSELY_ROUNDED.match(instruction.form):
+            body.plan.loosely_rounded.add(instruction.opcode)
         uses = memory_uses(instruction)
         before = [line for use in uses for line in check_access(body, instruction, use)]
         before += check_fetch(body, instruction)

@@ -86,5 +86,7 @@ class GuardPlan:
     takes_any_tensor: bool = False
     has_loops: bool = False
     synchronises: bool = False
+    # The opcodes of floating-point arithmetic whose rounding is left to the assembler.
+    loosely_rounded: set[str] = field(default_factory=set)
     recursive: set[str] = field(default_factory=set)
     calls: dict[str, list[tuple[Function, Instruction]]] = field(default_factory=dict)
