@@ -1,7 +1,8 @@
 """Writes each lesson's notebook from its Markdown source. `make notebooks` runs this.
 
 A source's cell that holds only `# Set-up` becomes setup.py. One that holds only `%%exercise NAME`
-becomes that exercise's task and starter. Name sources to build only those.
+becomes that exercise's task and starter. A last line `// Include: FILE` becomes that file of
+benchmarks/last_rungs. Name sources to build only those.
 """
 
 import re
@@ -18,6 +19,7 @@ from workbench.grading.catalogue import find_exercise
 from workbench.grading.tasks import answer_cell, task_cell
 
 SOURCES = Path(__file__).parent
+LAST_RUNGS = SOURCES.parents[1] / "benchmarks" / "last_rungs"
 METADATA = {
     "accelerator": "GPU",
     "colab": {"gpuType": "T4"},
@@ -34,6 +36,10 @@ def expanded(cell: NotebookNode) -> Iterator[NotebookNode]:
         exercise = find_exercise(named[1], "workbench list")
         yield new_markdown_cell(task_cell(exercise))
         yield new_code_cell(answer_cell(exercise))
+    elif included := re.search(r"^// Include: (\S+)\Z", cell.source, re.MULTILINE):
+        # A notebook has no files beside it, so the lesson gives the header a cell of its own.
+        text = (LAST_RUNGS / included[1]).read_text().replace('#include "tiles.cuh"\n', "")
+        yield new_code_cell(cell.source[: included.start()] + text.strip(), metadata=cell.metadata)
     else:
         yield cell
 
