@@ -10,7 +10,7 @@ from workbench.core.datatypes import Pointer
 from workbench.ptx.dataflow import closure, successors
 from workbench.ptx.isa import ORDERINGS, effects, memory_uses, results, sources
 from workbench.ptx.origins import Origins, Slot
-from workbench.ptx.program import Function
+from workbench.ptx.program import Function, Instruction, names_in
 
 _EXTREMES = {"min", "max"}
 # These atomics detect, or tolerate, a change to the value since an earlier plain load.
@@ -55,6 +55,12 @@ def find_purposes(function: Function, slots: Mapping[Slot, Pointer]) -> dict[int
     return flow.peeks(conditional, Origins(function, slots)) | purposes if conditional else purposes
 
 
+def _hands_on(instruction: Instruction) -> bool:
+    """Whether it returns a value or keeps one on the stack, as unoptimised code does."""
+    stores = [use.base for use in memory_uses(instruction) if use.kind == "store"]
+    return any(name in ("%SP", "func_retval0") for name in names_in(stores))
+
+
 class _Flow:
     def __init__(self, function: Function) -> None:
         self._successors = partial(successors, function)
@@ -78,6 +84,10 @@ class _Flow:
 
     def purpose(self, position: int) -> Purpose:
         affected = self._affected(position)
+        is_load = effects(self._instructions[position]).memory == ("load",)
+        if is_load and any(_hands_on(self._instructions[at]) for at in affected):
+            # The loop may be out of sight. The optimised build, which has it inline, can tell.
+            return Purpose(decides=True, waits=True)
         forms = [self._instructions[at].form for at in affected]
         # A value that is returned or passed on may be compared in another function.
         return Purpose(
