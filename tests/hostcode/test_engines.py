@@ -4,14 +4,14 @@ import random
 
 import pytest
 
-from workbench.hostcode.device.engines import Engines, Task
+from workbench.hostcode.device.engines import Engines, EngineTask
 
 
 def played(*tasks):
     """Each is an engine, its seconds, its share, and the positions of those that it follows."""
     engines, made = Engines(), []
     for number, (engine, seconds, share, *after) in enumerate(tasks):
-        made.append(Task(number, engine, 0.0, seconds, share))
+        made.append(EngineTask(number, engine, 0.0, seconds, share))
         engines.add(made[-1], [made[position] for position in after])
     return [(engines.end_of(task) and task.start, task.end) for task in made]
 

@@ -130,7 +130,7 @@ class FoldPlan:
         # Whether packs can be loaded is a matter of alignment, which a fixed order ignores.
         pack = pack_length(form.dtype) if self._is_fixed else self._pack
         sizes = self._kept.count, self._folded.count
-        work = grids.Work(*sizes, self._by_columns, pack, self._unroll, form.dtype.itemsize)
+        work = grids.FoldExtent(*sizes, self._by_columns, pack, self._unroll, form.dtype.itemsize)
         if self._is_fixed:
             return grids.fixed_grid(work, self._width)
         wanted = resident_blocks(entry, THREADS, form.device, grids.BLOCKS_PER_SM)

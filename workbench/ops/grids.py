@@ -20,7 +20,7 @@ LINE_BYTES = 128
 _MANY_SPLITS = 32
 
 
-class Work(NamedTuple):
+class FoldExtent(NamedTuple):
     """Each result folds `length` elements, and a thread loads `unroll` packs in each turn."""
 
     results: int
@@ -45,13 +45,13 @@ class Work(NamedTuple):
         return blocks(self.side_by_side, THREADS // width)
 
 
-def fixed_grid(work: Work, width: int | None) -> tuple[int, int]:
+def fixed_grid(work: FoldExtent, width: int | None) -> tuple[int, int]:
     """How many threads of a block, and how many blocks, share each result."""
     width = width or _widest(work, _FIXED_COLUMNS)
     return width, _splits(work, width, FIXED_BLOCKS)
 
 
-def fastest_grid(work: Work, width: int | None, wanted: int) -> tuple[int, int]:
+def fastest_grid(work: FoldExtent, width: int | None, wanted: int) -> tuple[int, int]:
     """As `fixed_grid`, for a device that `wanted` blocks keep busy."""
     if width is None:
         columns = max(2, LINE_BYTES // (work.pack * work.itemsize))
@@ -64,13 +64,13 @@ def fastest_grid(work: Work, width: int | None, wanted: int) -> tuple[int, int]:
     return width, _splits(work, width, wanted)
 
 
-def _widest(work: Work, columns: int) -> int:
+def _widest(work: FoldExtent, columns: int) -> int:
     """It leaves each thread a whole turn, and a block `columns` packs of results if they exist."""
     beside = min(columns, 1 << (work.side_by_side - 1).bit_length()) if work.by_columns else 1
     return min(THREADS // beside, power_of_two_within(work.turns))
 
 
-def _splits(work: Work, width: int, wanted: int) -> int:
+def _splits(work: FoldExtent, width: int, wanted: int) -> int:
     return max(1, min(wanted // work.groups(width), work.turns // (_LEAST_TURNS * width)))
 
 

@@ -19,7 +19,7 @@ class Value(NamedTuple):
     constant: int = 0
 
 
-class _Step(NamedTuple):
+class _Computation(NamedTuple):
     text: str
     inputs: list[str]
 
@@ -31,7 +31,7 @@ class Lookahead:
         self._function, self._prefix = function, prefix
         # For each register that has been written, the one that repeats it, if any can.
         self._repeats: dict[str, str | None] = {}
-        self._steps: dict[str, _Step] = {}
+        self._steps: dict[str, _Computation] = {}
         self._sums: dict[str, Value] = {}
 
     def value(self, name: Name) -> Value | None:
@@ -51,7 +51,7 @@ class Lookahead:
         bits = self._function.registers[result]
         declaration = f".reg .{'pred' if bits == 1 else f'b{bits}'} {own};"
         text = f"{declaration} {instruction.form} {own}, {', '.join(inputs)};"
-        self._steps[own] = _Step(text, inputs)
+        self._steps[own] = _Computation(text, inputs)
         match instruction.operands[1:]:
             case [Name() as name, Literal(int(added))] if instruction.form in _ADDITIONS:
                 if before := self.value(name):

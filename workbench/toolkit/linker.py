@@ -10,14 +10,14 @@ from workbench.toolkit.discovery import find_device_runtime, find_toolkit
 from workbench.toolkit.nvrtc import PTXAS_OPTIONS, Output, cached_output, compiler_key
 
 
-class Tuning(NamedTuple):
+class AssemblerOptions(NamedTuple):
     """How the assembler is to work. None of it changes what the code computes."""
 
     is_optimised: bool = True
     most_registers: int | None = None
 
 
-def link(ptx: str, library: bytes, architecture: int, tuning: Tuning) -> Output:
+def link(ptx: str, library: bytes, architecture: int, tuning: AssemblerOptions) -> Output:
     """`library` is a relocatable cubin. Raises SetupError if nvJitLink is missing or too old."""
     name = f"{architecture}a" if f".target sm_{architecture}a" in ptx else architecture
     options = [f"-arch=sm_{name}", *PTXAS_OPTIONS]

@@ -29,7 +29,7 @@ from workbench.core.tallies import Tally
 from workbench.core.textures import TextureTable
 from workbench.ptx.code import DeviceCode
 from workbench.ptx.induction import LaunchValues
-from workbench.toolkit.linker import Tuning
+from workbench.toolkit.linker import AssemblerOptions
 
 # The guard makes stack frames larger, so the stack limit is raised for a recursive kernel, by the
 # first of these factors that fits in memory.
@@ -53,7 +53,7 @@ class GuardedFunction:
         signature: Signature,
         gpu: int,
         home: GpuImage | None,
-        tuning: Tuning,
+        tuning: AssemblerOptions,
     ) -> None:
         import torch
 
@@ -90,12 +90,16 @@ class GuardedFunction:
         """Whether the fast path can launch it, between `prepare` and `finish`."""
         return not (self.plan.searches or self.plan.recursive or self._copies_in)
 
-    def tuning_for(self, shape: LaunchShape) -> Tuning:
+    def tuning_for(self, shape: LaunchShape) -> AssemblerOptions:
         """Its own, unless it must be assembled again for this launch."""
         threads = shape.threads_per_block
         fits = threads <= ALWAYS_FITTING_THREADS or threads <= self.function.thread_limit
         if not self.tuning.is_optimised:
-            return self.tuning if fits and is_small(shape) and not self._is_outgrown else Tuning()
+            return (
+                self.tuning
+                if fits and is_small(shape) and not self._is_outgrown
+                else AssemblerOptions()
+            )
         return self.tuning if fits else capped_for(threads)
 
     def run(

@@ -25,7 +25,7 @@ from workbench.core.tallies import Tally
 from workbench.core.textures import TextureTable
 from workbench.ptx.code import DeviceCode
 from workbench.ptx.origins import stores_address_of
-from workbench.toolkit.linker import Tuning
+from workbench.toolkit.linker import AssemblerOptions
 
 
 class GpuResult(NamedTuple):
@@ -122,7 +122,7 @@ class LoadedKernel:
             self._guards[key] = str(reason)
         return self._guards[key]
 
-    def _assembled(self, plan: GuardPlan, tuning: Tuning) -> GuardedFunction:
+    def _assembled(self, plan: GuardPlan, tuning: AssemblerOptions) -> GuardedFunction:
         home = self._load() if plan.module_variables else None
         return GuardedFunction(plan, self._code, self._signature, self.gpu, home, tuning)
 

@@ -4,7 +4,7 @@ import math
 
 from workbench.core.card_choice import estimate_for
 from workbench.hostcode.device.context import Context
-from workbench.hostcode.device.schedule import Mark, Schedule
+from workbench.hostcode.device.schedule import EventMark, Schedule
 from workbench.hostcode.device.timeline import Moment
 
 
@@ -24,7 +24,7 @@ def seconds_between(context: Context, start: Moment, end: Moment) -> float:
     return math.nan
 
 
-def _estimated(context: Context, schedule: Schedule, start: Mark, end: Mark) -> float:
+def _estimated(context: Context, schedule: Schedule, start: EventMark, end: EventMark) -> float:
     say, seconds = context.problems.say_once, schedule.seconds_between(start, end)
     if seconds is None and schedule.last_unestimated:
         work, cost = schedule.last_unestimated

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from workbench.hostcode.calls.memcpy_operands import Operand, require_direction
 from workbench.hostcode.device.context import Context
-from workbench.hostcode.device.costs import Cost, UnknownCost, traffic_cost, transfer_cost
+from workbench.hostcode.device.costs import UnknownCost, WorkCost, traffic_cost, transfer_cost
 from workbench.hostcode.device.memory import MemoryKind
 from workbench.hostcode.device.problems import Code
 from workbench.hostcode.device.submitting import submit, wait_for
@@ -50,7 +50,7 @@ def submit_copy(
     return wait_for(context, ran_in if is_pageable[0] else None)
 
 
-def _cost(context: Context, ends: tuple[Operand, Operand], nbytes: int) -> Cost | UnknownCost:
+def _cost(context: Context, ends: tuple[Operand, Operand], nbytes: int) -> WorkCost | UnknownCost:
     on_host = [operand for operand in ends if _is_on_host(operand)]
     if len(on_host) == 1:
         return transfer_cost(context.rated_card, nbytes, _is_pageable(context, on_host[0]))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from workbench.core.target import PublishedCard
 from workbench.hostcode.device.channel import Frames
-from workbench.hostcode.device.engines import Task
+from workbench.hostcode.device.engines import EngineTask
 from workbench.hostcode.device.ordering import Clash, Stream, StreamOperation
 from workbench.hostcode.device.problems import Lines
 from workbench.hostcode.device.work import WorkKind
@@ -43,8 +43,8 @@ class StreamChart:
 
 class _Charted(NamedTuple):
     operation: StreamOperation
-    task: Task
-    after: list[Task]
+    task: EngineTask
+    after: list[EngineTask]
     is_estimated: bool
 
 
@@ -53,14 +53,18 @@ class ChartRecorder:
         self._total = 0
         self._charted: dict[tuple[Stream, int], _Charted] = {}
         self._waits: dict[float, Frames] = {}
-        self._clashes: list[tuple[Task, Task]] = []
+        self._clashes: list[tuple[EngineTask, EngineTask]] = []
 
     @property
     def has_room(self) -> bool:
         return self._total < MOST_CHARTED
 
     def add(
-        self, operation: StreamOperation, task: Task, after: list[Task], is_estimated: bool
+        self,
+        operation: StreamOperation,
+        task: EngineTask,
+        after: list[EngineTask],
+        is_estimated: bool,
     ) -> None:
         if self.has_room:
             self._charted[operation[1:]] = _Charted(operation, task, after, is_estimated)
@@ -77,7 +81,7 @@ class ChartRecorder:
 
     def drawn(self, card: PublishedCard, lines: Lines) -> StreamChart:
         """The schedule must have been finished."""
-        bars: dict[Task, Bar] = {}
+        bars: dict[EngineTask, Bar] = {}
         for (work, stream, _), task, after, is_estimated in self._charted.values():
             line = lines.diagnostic(work.frames).line
             bar = Bar(work.name, work.kind, stream.name, line, task.start, task.end, is_estimated)

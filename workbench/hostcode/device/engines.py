@@ -16,7 +16,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(eq=False, slots=True)
-class Task:
+class EngineTask:
     """`number` is its place in the order of submission. It has `left` seconds to go at full speed.
 
     Its `start` and `end` are infinite until the engines have been run that far.
@@ -31,7 +31,7 @@ class Task:
     end: float = math.inf
     speed: float = 1.0
     blockers: int = 0
-    followers: list["Task"] = field(default_factory=list)
+    followers: list["EngineTask"] = field(default_factory=list)
 
 
 class Engines:
@@ -39,11 +39,11 @@ class Engines:
 
     def __init__(self) -> None:
         self._now = 0.0
-        self._due: list[tuple[float, int, Task]] = []
-        self._queues: dict[Hashable, deque[Task]] = defaultdict(deque)
-        self._running: list[Task] = []
+        self._due: list[tuple[float, int, EngineTask]] = []
+        self._queues: dict[Hashable, deque[EngineTask]] = defaultdict(deque)
+        self._running: list[EngineTask] = []
 
-    def add(self, task: Task, after: Iterable[Task]) -> None:
+    def add(self, task: EngineTask, after: Iterable[EngineTask]) -> None:
         for earlier in after:
             if earlier.end == math.inf:
                 earlier.followers.append(task)
@@ -51,7 +51,7 @@ class Engines:
         if not task.blockers:
             self._make_due(task)
 
-    def end_of(self, task: Task) -> float:
+    def end_of(self, task: EngineTask) -> float:
         while task.end == math.inf:
             if self._running or len(self._due) > 1:
                 self._advance()
@@ -60,7 +60,7 @@ class Engines:
                 self._run_alone()
         return task.end
 
-    def _make_due(self, task: Task) -> None:
+    def _make_due(self, task: EngineTask) -> None:
         heapq.heappush(self._due, (max(task.submitted, self._now), task.number, task))
 
     def _run_alone(self) -> None:
@@ -85,7 +85,7 @@ class Engines:
             task = heapq.heappop(due)[2]
             self._queues[task.engine].append(task)
 
-    def _finish(self, task: Task) -> None:
+    def _finish(self, task: EngineTask) -> None:
         task.end = self._now
         for follower in task.followers:
             follower.blockers -= 1
@@ -106,7 +106,7 @@ class Engines:
                 _serve(task, rooms)
 
 
-def _serve(task: Task, rooms: dict[Hashable, float]) -> None:
+def _serve(task: EngineTask, rooms: dict[Hashable, float]) -> None:
     taken = min(task.share, rooms[task.engine])
     rooms[task.engine] -= taken
     task.speed = taken / task.share

@@ -14,7 +14,7 @@ from workbench.core.devices import LaunchShape
 from workbench.hostcode.device.binding import ArgumentBinding
 from workbench.hostcode.device.channel import Frames
 from workbench.hostcode.device.context import Context
-from workbench.hostcode.device.costs import Cost, UnknownCost, kernel_cost
+from workbench.hostcode.device.costs import UnknownCost, WorkCost, kernel_cost
 from workbench.hostcode.device.memory import MemoryKind
 from workbench.runtime.entry import Entry
 
@@ -40,13 +40,13 @@ class Loop:
     `run` counts the latest estimates that are close to `first_of_run`.
     """
 
-    exact: dict[Hashable, Cost | None] = field(default_factory=dict)
-    rough: dict[Hashable, Cost | None] = field(default_factory=dict)
+    exact: dict[Hashable, WorkCost | None] = field(default_factory=dict)
+    rough: dict[Hashable, WorkCost | None] = field(default_factory=dict)
     run: int = 0
     first_of_run: float = 0.0
-    mean: Cost | None = None
+    mean: WorkCost | None = None
 
-    def add(self, exact: Hashable, rough: Hashable, cost: Cost | None) -> None:
+    def add(self, exact: Hashable, rough: Hashable, cost: WorkCost | None) -> None:
         self.exact[exact] = self.rough[rough] = cost
         seconds = cost.seconds if cost else math.inf
         if not math.isclose(seconds, self.first_of_run, rel_tol=_TOLERANCE):
@@ -55,7 +55,7 @@ class Loop:
         known = [found for found in self.exact.values() if found]
         if len(known) == _MOST_FOR_A_LOOP:
             mean = sum(found.seconds for found in known) / len(known)
-            self.mean = Cost(mean, max(found.share for found in known), caveat=_AVERAGED)
+            self.mean = WorkCost(mean, max(found.share for found in known), caveat=_AVERAGED)
 
 
 class LaunchCost:
@@ -63,7 +63,7 @@ class LaunchCost:
 
     def __init__(self, loop: Loop | None, binding: ArgumentBinding, uploads: int) -> None:
         self._loop, self._binding = loop, binding
-        self.cost: Cost | None = None
+        self.cost: WorkCost | None = None
         self.needs_estimate = False
         if loop is None:
             return
@@ -78,7 +78,7 @@ class LaunchCost:
         else:
             self.needs_estimate = True
 
-    def in_program(self, context: Context) -> Cost | UnknownCost:
+    def in_program(self, context: Context) -> WorkCost | UnknownCost:
         """Its cost, unless the time depends on something that the model leaves out."""
         binding, rates = self._binding, context.rated_card.rates
         if context.kernels.uses_time(binding.entry, context.target):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from workbench.core.rates import Rates
 from workbench.hostcode.device.channel import Frames
 from workbench.hostcode.device.chart import ChartRecorder
-from workbench.hostcode.device.costs import NO_WORK, Cost, UnknownCost
-from workbench.hostcode.device.engines import Engines, Task
+from workbench.hostcode.device.costs import NO_WORK, UnknownCost, WorkCost
+from workbench.hostcode.device.engines import Engines, EngineTask
 from workbench.hostcode.device.ordering import Stream, StreamOperation, VectorClock
 from workbench.hostcode.device.work import Work, WorkKind
 
@@ -23,14 +23,14 @@ _GRAPH = (
 )
 
 
-class Mark(NamedTuple):
+class EventMark(NamedTuple):
     """An event, which the host recorded at `seconds`, and which comes after those `tasks`.
 
     It also comes after so many `unestimated` operations, and was recorded after `operations`.
     """
 
     seconds: float
-    tasks: list[Task]
+    tasks: list[EngineTask]
     unestimated: int
     operations: int
 
@@ -42,21 +42,21 @@ class Schedule:
         self._rates, self.chart = rates, chart
         self._engines, self._host_seconds, self._operations = Engines(), 0.0, 0
         # What the host has not waited for: each stream's tasks by tick, and its unestimated ticks.
-        self._tasks: dict[Stream, dict[int, Task]] = defaultdict(dict)
+        self._tasks: dict[Stream, dict[int, EngineTask]] = defaultdict(dict)
         self._unestimated: dict[Stream, list[int]] = defaultdict(list)
         self._unestimated_in_all = 0
         self._is_back_to_back = False
         self.caveats: dict[str, None] = {}
         self.last_unestimated: tuple[Work, UnknownCost] | None = None
 
-    def add(self, operation: StreamOperation, cost: Cost | UnknownCost) -> None:
+    def add(self, operation: StreamOperation, cost: WorkCost | UnknownCost) -> None:
         """With an unknown cost it keeps its place in the order, and no time is given across it."""
         (work, stream, tick), rates = operation, self._rates
-        seconds, share, holds_host, caveat = cost if isinstance(cost, Cost) else NO_WORK
+        seconds, share, holds_host, caveat = cost if isinstance(cost, WorkCost) else NO_WORK
         seconds += rates.next_launch_seconds if self._is_back_to_back else rates.launch_seconds
         self._operations, self._is_back_to_back = self._operations + 1, True
         engine = _ENGINES.get(work.kind, work.kind)
-        task = Task(self._operations, engine, self._host_seconds, seconds, share)
+        task = EngineTask(self._operations, engine, self._host_seconds, seconds, share)
         after = self._tasks_at({**stream.clock, stream: tick - 1})
         self._engines.add(task, after)
         self._tasks[stream][tick] = task
@@ -67,7 +67,7 @@ class Schedule:
         elif caveat:
             self.caveats[caveat] = None
         if self.chart:
-            self.chart.add(operation, task, after, is_estimated=isinstance(cost, Cost))
+            self.chart.add(operation, task, after, is_estimated=isinstance(cost, WorkCost))
         if not stream.is_in_graph:
             self._host_seconds += rates.next_launch_seconds
             if holds_host:
@@ -95,16 +95,16 @@ class Schedule:
         self._tasks.clear()
         self._unestimated.clear()
 
-    def mark(self, clock: VectorClock) -> Mark:
+    def mark(self, clock: VectorClock) -> EventMark:
         self._is_back_to_back = False
         later = sum(
             len(ticks) - bisect_right(ticks, clock.get(stream, 0))
             for stream, ticks in self._unestimated.items()
         )
         unestimated = self._unestimated_in_all - later
-        return Mark(self._host_seconds, self._tasks_at(clock), unestimated, self._operations)
+        return EventMark(self._host_seconds, self._tasks_at(clock), unestimated, self._operations)
 
-    def seconds_between(self, start: Mark, end: Mark) -> float | None:
+    def seconds_between(self, start: EventMark, end: EventMark) -> float | None:
         """None if work with no estimate comes before only one of them."""
         if start.unestimated != end.unestimated:
             return None
@@ -117,14 +117,14 @@ class Schedule:
         for tasks in self._tasks.values():
             self._end_of([*tasks.values()])
 
-    def _tasks_at(self, clock: VectorClock) -> list[Task]:
+    def _tasks_at(self, clock: VectorClock) -> list[EngineTask]:
         tasks = self._tasks
         return [tasks[own][tick] for own, tick in clock.items() if tick in tasks.get(own, ())]
 
-    def _end_of(self, tasks: list[Task]) -> float:
+    def _end_of(self, tasks: list[EngineTask]) -> float:
         return max(map(self._engines.end_of, tasks), default=0.0)
 
-    def _hold_host(self, tasks: list[Task], frames: Frames) -> None:
+    def _hold_host(self, tasks: list[EngineTask], frames: Frames) -> None:
         if (end := self._end_of(tasks)) > self._host_seconds:
             self._host_seconds, self._is_back_to_back = end, False
             if self.chart:

@@ -11,11 +11,11 @@ from itertools import count
 from typing import Generic, TypeVar
 
 from workbench.hostcode.device.channel import Frames
-from workbench.hostcode.device.costs import NO_WORK, Cost, UnknownCost
+from workbench.hostcode.device.costs import NO_WORK, UnknownCost, WorkCost
 from workbench.hostcode.device.graphs import CudaGraph, StreamCapture
 from workbench.hostcode.device.ordering import Ordering, Stream, VectorClock, is_reached
 from workbench.hostcode.device.problems import ApiError, Code
-from workbench.hostcode.device.schedule import Mark, Schedule
+from workbench.hostcode.device.schedule import EventMark, Schedule
 from workbench.hostcode.device.work import Work
 
 # Null, cudaStreamLegacy and cudaStreamPerThread.
@@ -35,7 +35,7 @@ class Moment:
 
     seconds: float
     copies: int
-    mark: Mark | None
+    mark: EventMark | None
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Timeline:
         self.ordering = Ordering()
         self.schedule: Schedule | None = None
         # Work that is being performed leaves its cost here, for the schedule.
-        self.cost: Cost | UnknownCost = NO_WORK
+        self.cost: WorkCost | UnknownCost = NO_WORK
         self.streams = Handles[Stream]("stream", "cudaStreamCreate")
         self.events = Handles[Event]("event", "cudaEventCreate")
         invalid = Code.INVALID_VALUE

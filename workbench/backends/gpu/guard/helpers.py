@@ -8,11 +8,11 @@ from workbench.core.cache import cache_key
 from workbench.core.errors import SetupError
 from workbench.ptx.parser import parse
 from workbench.ptx.program import Program
-from workbench.toolkit.linker import Tuning, link
+from workbench.toolkit.linker import AssemblerOptions, link
 from workbench.toolkit.nvrtc import MAIN_PATH, Output, cached_output, compiler_key, run_nvrtc
 
 FAULT, CHECK_CLOCK, SEARCH = "wb_guard_fault", "wb_guard_check_clock", "wb_guard_search"
-_USUAL = Tuning()
+_USUAL = AssemblerOptions()
 _PARAMETER = re.compile(r"ld\.param\S*?(\d+)\s+(%\w+), \[\w+_param_(\d)\];")
 _RESULT = re.compile(r"st\.param\S*\s+\[func_retval0[+0]*\], ([%\w]+);")
 
@@ -36,7 +36,7 @@ def _compiled(architecture: int) -> Program:
     return parse(_built(architecture).ptx)
 
 
-def assemble(ptx: str, architecture: int, tuning: Tuning = _USUAL) -> Output:
+def assemble(ptx: str, architecture: int, tuning: AssemblerOptions = _USUAL) -> Output:
     """A FAULT that is called is linked in ready-made. It would take a quarter of the time."""
     heading = _compiled(architecture).functions[FAULT].heading.removeprefix(".visible")
     ptx = ptx.replace(definition(FAULT, architecture), f".extern {heading};")
