@@ -103,7 +103,7 @@ def test_a_repeated_launch_is_told_its_turn(write):
     exercise = write("count", "", f'{LAUNCH}repeat = "n / 10"', COUNTED, COUNT)
     assert verdict_on(exercise, COUNT).passed
     assert "`n / 10` times, with `turn` counting from 0" in task_markdown(exercise)
-    assert "count[2, 64], and 3 more:" in verdict_on(exercise, COUNT.replace("+= turn", "+= n < 70 ? turn : 1")).message  # fmt: skip
+    assert "launched as count[2, 64] 7 times:" in verdict_on(exercise, COUNT.replace("+= turn", "+= n < 70 ? turn : 1")).message  # fmt: skip
 
 
 @pytest.mark.parametrize("repeat", ["-1", "1.5", "1000", "2, 2", "m"])
@@ -142,6 +142,11 @@ def test_the_manuals_host_code_drives_an_answer(relax):
     assert wrong.reasons == ("results",) and wrong.show().forms()
     stray = verdict_on(exercise, RELAX.replace("i ? x[i - 1] : x[i]", "x[i - 1]"))
     assert "out-of-bounds" in stray.reasons and stray.show().forms()
+
+
+def test_a_task_shows_host_code_without_its_annotations(relax):
+    driver = "def drive(\n    relax: object,\n    n: int,\n) -> None:\n    # Note:\n    pass"
+    assert relax(driver).host_code == "def drive(relax, n):\n    # Note:\n    pass"
 
 
 def test_a_loop_that_an_answer_never_ends_is_a_wrong_result(relax):

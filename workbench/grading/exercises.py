@@ -146,13 +146,19 @@ class Exercise:
 
     @property
     def host_code(self) -> str:
-        """The text of `drive`."""
+        """The text of `drive`, less the annotations of its parameters."""
         self.with_known("drive", {})
         text = self.public_files["reference.py"]
         functions = (node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef))
         if not (found := [node for node in functions if node.name == "drive"]):
             raise self.fault("reference.py", "must have `def drive`, which the task shows")
-        return ast.get_source_segment(text, found[-1]) or ""
+        drive = found[-1]
+        names = ", ".join(parameter.arg for parameter in (*drive.args.args, *drive.args.kwonlyargs))
+        lines = text.splitlines()[drive.lineno - 1 : drive.end_lineno]
+        # Comments are no part of the tree, so the body starts after the heading's last line.
+        heading = lines[: drive.body[0].lineno - drive.lineno]
+        ends = [k for k, line in enumerate(heading, 1) if re.match(r"[^#]*:\s*(#|$)", line)]
+        return "\n".join([f"def drive({names}):", *lines[ends[-1] :]] if ends else lines)
 
     @cached_property
     def _python(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ Nothing here depends on a clock or on a GPU, so every machine gives the same sco
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from workbench.analysis.counters import Counters
@@ -228,9 +229,7 @@ def _failure(exercise: Exercise, run: _Run, is_wrong: bool) -> Verdict:
         reasons, body = (BAD_LAUNCH,), str(run.refusal)
     elif errors:
         reasons, body = run.error_kinds, "\n".join(map(str, errors))
-    launched = ", then ".join(map(str, run.launches[:_MOST_LAUNCHES_NAMED]))
-    if more := run.launches[_MOST_LAUNCHES_NAMED:]:
-        launched += f", and {len(more)} more"
+    launched = _in_words(run.launches)
     heading = f"At {spelled(run.case.sizes)}"
     rows = [f"{heading}, launched as {launched}:" if launched else f"{heading}:", body]
     if errors and not is_wrong:
@@ -240,6 +239,13 @@ def _failure(exercise: Exercise, run: _Run, is_wrong: bool) -> Verdict:
     mismatch = run.problem.mismatch if run.problem and not errors else None
     passed_steps, message = 0 if is_wrong else 1, "\n".join(rows)
     return _verdict(exercise, passed_steps, reasons=reasons, message=message, mismatch=mismatch)
+
+
+def _in_words(launches: list[LaunchRecord]) -> str:
+    runs = [(text, len(list(alike))) for text, alike in groupby(map(str, launches))]
+    named = [f"{text} {times} times" if times > 1 else text for text, times in runs]
+    more = sum(times for _, times in runs[_MOST_LAUNCHES_NAMED:])
+    return ", then ".join([*named[:_MOST_LAUNCHES_NAMED], *([f"{more} more"] if more else [])])
 
 
 def _judge_technique(exercise: Exercise, run: _Run) -> Verdict:

@@ -35,7 +35,8 @@ def own_problem(
         raise fault(f"raised {type(error).__name__} in compare(): {error}") from error
     if of_reference is not True:
         raise fault("has a compare() that does not accept the results of its own reference()")
-    shown = side_by_side(*([outputs[name] for name in names] for outputs in (got, expected)))
+    rows = ((name, side_by_side(got[name], expected[name])) for name in names)
+    shown = tuple(f"{name}, {row}" for name, both in rows for row in both)
     return CheckFailure(said or f"{listing(names)}: that is not one of the right answers.", shown)
 
 

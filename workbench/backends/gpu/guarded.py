@@ -95,11 +95,8 @@ class GuardedFunction:
         threads = shape.threads_per_block
         fits = threads <= ALWAYS_FITTING_THREADS or threads <= self.function.thread_limit
         if not self.tuning.is_optimised:
-            return (
-                self.tuning
-                if fits and is_small(shape) and not self._is_outgrown
-                else AssemblerOptions()
-            )
+            still_suits = fits and is_small(shape) and not self._is_outgrown
+            return self.tuning if still_suits else AssemblerOptions()
         return self.tuning if fits else capped_for(threads)
 
     def run(
