@@ -21,6 +21,7 @@ if _TYPE_CHECKING:
     from workbench.core.findings import Finding
     from workbench.frontends.cuda.module import Module, compile
     from workbench.frontends.cupy.kernels import from_cupy
+    from workbench.grading.functions import answer
     from workbench.hostcode.extensions.inline import load_inline
     from workbench.measure.benchmarking import bench
     from workbench.measure.checking import check
@@ -49,6 +50,7 @@ __all__ = [
     "Reduction",
     "WorkbenchError",
     "__version__",
+    "answer",
     "bench",
     "blocks",
     "cache_info",
@@ -73,6 +75,7 @@ __all__ = [
 
 _HOMES = {
     "frontends.cupy.kernels": ("from_cupy",),
+    "grading.functions": ("answer",),
     "hostcode.extensions.inline": ("load_inline",),
     "core.cache": ("cache_info", "clear_cache"),
     "core.errors": ("CompileError", "KernelFault", "LaunchError", "WorkbenchError"),

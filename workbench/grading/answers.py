@@ -37,8 +37,7 @@ class Answer:
     def run(self, case: Case, arguments: Arguments) -> None:
         self.prepared(case, arguments)()
 
-    def prepared(self, case: Case, arguments: Arguments) -> Callable[[], None]:
-        """Sets the constants, and gives what is left to do: the launches."""
+    def set_constants(self, arguments: Arguments) -> None:
         for name, declaration in self.exercise.constants.items():
             try:
                 if not isinstance(variable := self.module[name], Variable):
@@ -49,6 +48,10 @@ class Answer:
                     f"The exercise sets {name} before it launches anything, and could not set the "
                     f"answer's. Declare it as the starter does:\n    {declaration}"
                 ) from None
+
+    def prepared(self, case: Case, arguments: Arguments) -> Callable[[], None]:
+        """Sets the constants, and gives what is left to do: the launches."""
+        self.set_constants(arguments)
         if self.exercise.is_driven:
             return partial(drive, case, self.kernels, arguments)
         calls = []

@@ -59,7 +59,7 @@ class Case:
         for name, role in _roles(exercise, drawn).items():
             if name not in drawn and name not in sizes:
                 raise self.fault(f"gives nothing from inputs() for {role} {name}")
-            self.arguments[name] = _as_passed(drawn[name] if name in drawn else sizes[name])
+            self.arguments[name] = as_passed(drawn[name] if name in drawn else sizes[name])
 
     @property
     def is_simulated(self) -> bool:
@@ -68,7 +68,7 @@ class Case:
     @property
     def passed_sizes(self) -> Sizes:
         """`drive` may pass any size to a kernel, so all are rounded as a kernel's are."""
-        rounded = {name: _as_passed(value) for name, value in self.sizes.items()}
+        rounded = {name: as_passed(value) for name, value in self.sizes.items()}
         return rounded if self.exercise.is_driven else self.sizes
 
     def fresh_arguments(self) -> Arguments:
@@ -212,6 +212,6 @@ def _roles(exercise: Exercise, drawn: Mapping[str, Any]) -> dict[str, str]:
     return roles | dict.fromkeys(exercise.constants, "the constant")
 
 
-def _as_passed(value: Any) -> Any:
+def as_passed(value: Any) -> Any:
     """The reference gets the float32 that the kernel does: 1 - 0.999f is not 0.001."""
     return float(np.float32(value)) if isinstance(value, float) else value

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from workbench.core.sources import SourceFile
 from workbench.grading.catalogue import all_exercises
 from workbench.grading.exercises import Exercise
+from workbench.grading.kept_answers import keep
 from workbench.grading.progress import ExerciseProgress, next_hints, note_check, record_of
 from workbench.grading.verdicts import Verdict
 
@@ -17,12 +18,14 @@ if TYPE_CHECKING:
 def check_answer(
     exercise: Exercise, source: SourceFile, seed: int = 0
 ) -> tuple[Verdict, "Answer | None"]:
-    """Judges an answer and records its score. On a GPU, a correct one is also timed."""
+    """Judges an answer, records its score and keeps a pass. A GPU also times a correct one."""
     from workbench.grading.full_size import run_full_size  # These two load torch.
     from workbench.grading.judging import judge
 
     verdict, answer = judge(exercise, source, seed)
     note_check(exercise.name, verdict.points)
+    if verdict.passed:
+        keep(exercise, source.text)
     is_clean = verdict.steps[1].state == "passed"
     if answer and is_clean and (on_gpu := run_full_size(answer, seed)):
         verdict = replace(verdict, gpu_run=str(on_gpu))

@@ -39,9 +39,13 @@ class ExerciseProgress:
 _UNSAVED: dict[Path, ExerciseProgress] = {}
 
 
-def _path_of(name: str) -> Path:
+def progress_folder() -> Path:
     given = os.environ.get(FOLDER_VARIABLE)
-    return Path(given or platformdirs.user_data_path("cuda-workbench") / "progress", f"{name}.json")
+    return Path(given or platformdirs.user_data_path("cuda-workbench") / "progress")
+
+
+def _path_of(name: str) -> Path:
+    return progress_folder() / f"{name}.json"
 
 
 def record_of(name: str) -> ExerciseProgress:
