@@ -61,8 +61,8 @@ def keep(exercise: Exercise, text: str) -> None:
     except OSError as error:
         if not _UNSAVED:
             note(
-                f"your answer could not be saved in {path.parent} ({error.strerror}), so only this "
-                f"session has it. Set {FOLDER_VARIABLE} to a folder that you can write to."
+                f"your answer could not be saved in {path.parent} ({error.strerror}), so it lasts "
+                f"only until Python stops. Set {FOLDER_VARIABLE} to a folder that you can write to."
             )
         _UNSAVED[path] = kept
 

@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
 from workbench.core.cache import cache_key, cached_text
@@ -39,7 +39,7 @@ class Build:
 
     def __init__(self, unit: Unit, capability: int, instance: str = "") -> None:
         self.unit, self._instance = unit, instance
-        self._plain_parameters = cache(partial(_plain_parameters, unit))
+        self._plain: dict[str, list[Parameter] | None] = {}
         compilation = Compilation(unit, capability, instance)
         layout = [found.name for found in (*fields(_CacheEntry), *fields(PassSettings))]
         key = cache_key(layout, compilation.job().key, [file.source.text for file in unit.files])
@@ -86,6 +86,12 @@ class Build:
             return [output.symbol]
         # Template instances are reached by their own names, and CUB's kernel not at all.
         return [symbol for symbol in KERNEL.findall(output.ptx) if not _is_instance(symbol)]
+
+    def _plain_parameters(self, symbol: str) -> list[Parameter] | None:
+        """Remembered in a dict, since a `functools.cache` could not be pickled with a kernel."""
+        if symbol not in self._plain:
+            self._plain[symbol] = _plain_parameters(self.unit, symbol)
+        return self._plain[symbol]
 
     def _signature(self, symbol: str) -> Signature:
         parameters = self._plain_parameters(symbol)
