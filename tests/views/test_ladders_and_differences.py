@@ -1,5 +1,8 @@
 """What `wb.ladder` and `wb.compare` say of times."""
 
+import re
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -40,6 +43,16 @@ def test_a_ladders_rate_is_of_the_bytes_that_it_is_given(elementwise, monkeypatc
     halved = wb.ladder(mine, torch.rand, counted=1024, timed=1 << 20, bytes=lambda n: 4 * n)
     whole, half = (float(table.columns["GB/s"][0].text) for table in (ladder(mine), halved))
     assert half == pytest.approx(whole / 2, rel=0.05)
+
+
+def test_a_ladder_takes_every_counter_in_the_manual(elementwise, monkeypatch):
+    monkeypatch.setattr(driver, "gpu_count", lambda: 0)
+    manual = (Path(__file__).parents[2] / "docs/debugging.md").read_text()
+    rows = re.findall(r"^\| (`.*?) \|", manual.split("## Counters")[1].split("\n## ")[0], re.M)
+    names = re.findall(r"\w+", " ".join(rows))
+    contestants = {"far": elementwise(SCATTERED), "near": elementwise(NEAT)}
+    table = wb.ladder(contestants, torch.rand, counted=1024, timed=1 << 20, counters=names)
+    assert [cell.text for cell in table.columns["store efficiency"]] == ["12%", "100%"]
 
 
 def test_a_ladder_shows_steps_backwards_and_refuses_wrong_kernels(elementwise, monkeypatch):

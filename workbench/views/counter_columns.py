@@ -15,19 +15,20 @@ _MOST_ATOMICS = 32
 
 @dataclass(frozen=True)
 class Column:
-    """`counter` is blank where it is 0. `detail` follows its value."""
+    """`counter` is blank where it is 0. `detail` follows its value, which has the format `form`."""
 
     heading: str
     counter: str
     is_costly: Callable[[Counters], bool] = lambda _: False
     detail: Callable[[Counters], str] = lambda _: ""
+    form: str = ",.0f"
 
     def cells(self, rows: Sequence[Counters | None]) -> list[TableCell]:
         values = [getattr(row, self.counter) if row else 0 for row in rows]
         # A bar says nothing where all are equal.
         scale = 1 / max(values) if len(set(filter(None, values))) > 1 else 0
         return [
-            TableCell(f"{value:,.0f}{self.detail(row)}", value * scale, self.is_costly(row))
+            TableCell(f"{value:{self.form}}{self.detail(row)}", value * scale, self.is_costly(row))
             if row and value
             else TableCell()
             for row, value in zip(rows, values, strict=True)
@@ -66,6 +67,12 @@ COLUMNS = (
         "most_atomics_on_one_address",
         lambda counters: counters.most_atomics_on_one_address > _MOST_ATOMICS,
     ),
+)
+
+# Shown only when asked for, since the columns of sectors have them in brackets.
+EFFICIENCIES = tuple(
+    Column(f"{kind} efficiency", f"global_{kind}_efficiency", form=".0%")
+    for kind in ("load", "store")
 )
 
 

@@ -16,7 +16,7 @@ from workbench.measure.timings import Timing, Timings, real_ones
 from workbench.measure.trials import Function, draw_case, require_callable
 from workbench.runtime.copies import copy_arrays
 from workbench.runtime.inspection import Report, report_on
-from workbench.views.counter_columns import COLUMNS, LEGEND, Column, counter_columns
+from workbench.views.counter_columns import COLUMNS, EFFICIENCIES, LEGEND, Column, counter_columns
 from workbench.views.tables import Table, TableCell
 
 _LEAST_GAIN = 1.05
@@ -50,7 +50,7 @@ def ladder(
 
 def _column(name: str) -> Column:
     known = {found: Column(found.replace("_", " "), found) for found in COUNTER_NAMES}
-    known |= {column.counter: column for column in COLUMNS}
+    known |= {column.counter: column for column in (*COLUMNS, *EFFICIENCIES)}
     if name not in known:
         raise UsageError(
             f"wb.ladder: {describe(name)} is not a counter. Use {listing(known, 'or')}."
