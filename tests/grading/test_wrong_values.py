@@ -1,5 +1,6 @@
 """A verdict on wrong values points to their line, and never accuses a read that is right."""
 
+import re
 from collections import Counter
 from functools import partial
 
@@ -52,6 +53,35 @@ def test_every_verdict_that_ran_can_be_stepped():
     assert step_opened_by(faulty).line == faulty.findings[0].line
     with pytest.raises(UsageError, match="nothing to step"):
         judged("adam", "return;", "return").debug()
+
+
+@pytest.mark.parametrize(
+    ("answer", "said", "unsaid"),
+    [
+        # A search skips elements that could change its result, and no arithmetic is at fault.
+        ("merge/wrong/ties_to_b", "merged is right.", "depend on|That read|is computed"),
+        ("bfs_pull/wrong/last_edge_decides", "written on line 14", "cols|is computed"),
+        ("csr_to_ell/wrong/row_after_row", "line 10 read cols[1]", "row_start"),
+        # Here what is skipped does account for the value.
+        ("segmented_matvec/wrong/one_row_for_each_warp", "line 8 read only rows[0].\nThat read", "can change"),
+        ("top_k/starter", "written on line 15", "indices look right"),
+        ("bfs_pull/wrong/seen_vertices_return", "condition on line 13", "stride|line 15"),
+        ("bug_cold_rim/starter", "also depend on plate[0, 1]", "function's|never read|got as far|meant to"),
+        ("bug_chessboard/wrong/black_first", "One read on the way", "That read|never read"),
+        ("replayed_step/wrong/next_row", "check each index", "rate (is|are) right"),
+        ("big_tile/wrong/top_from_block_dim", "written by two threads", "Does the loop"),
+        ("star_sweep/starter", "should also depend on u", "always 0"),
+        ("fused_steps/wrong/one_tile", "Read from one array", "Put __syncthreads"),
+        ("bug_chessboard/starter", "in the same launch?", "Check the index"),
+    ],
+)  # fmt: skip
+def test_a_verdict_says_no_more_than_the_evidence_supports(answer, said, unsaid):
+    name, _, file = answer.partition("/")
+    exercise = find_exercise(name, "")
+    source = SourceFile("", (exercise.folder / f"{file}.cu").read_text())
+    message = judging.judge(exercise, source)[0].message
+    assert said in message
+    assert not re.search(unsaid, message)
 
 
 @pytest.mark.slow

@@ -56,6 +56,16 @@ def test_places_from_an_atomic_fail_against_an_ordered_reference(device):
     assert "off by one" not in result.message
 
 
+def test_sorting_both_results_is_advised_only_if_the_reference_is_not_sorted():
+    def message(inputs):
+        return wb.check(launcher(KEEP, kept), positives, inputs, sizes=[40]).message
+
+    assert "sort both results" in message(normal)
+    for inputs in (lambda n: (torch.arange(n) + 1.0,), lambda n: (n - torch.arange(n) + 0.0,)):
+        text = message(inputs)
+        assert "compare=" in text and "sort both" not in text
+
+
 @pytest.mark.real_gpu
 def test_any_order_can_be_accepted(device):
     mine = launcher(KEEP, kept)

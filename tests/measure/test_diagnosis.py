@@ -294,6 +294,31 @@ def test_a_reference_with_no_gradient_is_nudged():
     assert "indices look right" not in told(result)
 
 
+def test_an_input_that_steers_is_blamed_where_the_evidence_is_clear():
+    kernel = row_kernel("y[i] = x[at[(i + 1) % n]] + i;", "const float* x, const int* at, float* y")
+    result = check_row(
+        kernel,
+        lambda x, at: x[at] + torch.arange(len(x)),
+        lambda n: (torch.randn(n), torch.randperm(n).int()),
+    )
+    assert "should come from at[0], but line 3 read at[1]" in told(result)
+    kernel = row_kernel(
+        "int best = 0;\nfor (int j = 1; j < n - 1; j++) if (x[j] > x[best]) best = j;\ny[i] = best;",
+        "const int* x, int* y",
+    )
+    result = check_row(
+        kernel, lambda x: x.argmax().int().repeat(len(x)), lambda n: (torch.arange(n).int(),)
+    )
+    assert "should also depend on x[11]" in told(result)
+
+
+def test_only_the_loops_around_a_store_are_asked_about(elementwise):
+    body = "for (int j = i; j < n; j += 512) {\nfloat s = 0;\nfor (int k = 0; k < 2; k++) s += x[j];\ny[j] = s / 2; }"
+    mine = elementwise(body, grid=lambda n: 1)
+    text = told(wb.check(mine, torch.clone, lambda n: (torch.randn(n),), sizes=[900]))
+    assert "Does the loop on line 3 stop" in text
+
+
 def test_what_is_multiplied_by_zero_is_not_said_to_be_used():
     kernel = row_kernel(
         "float sum = 1;\nfor (int j = 0; j < n; j++) sum += x[j] * (j <= i);\ny[i] = sum;"

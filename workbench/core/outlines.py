@@ -132,10 +132,14 @@ class Condition:
 
 @dataclass(eq=False)
 class SourceLoop:
-    """`conditions` decide whether it goes on, those of a `break` included."""
+    """`conditions` decide whether it goes on, those of a `break` included.
+
+    With `has_barrier`, its body has a block's barrier outside any inner loop.
+    """
 
     line: int
     conditions: list[Condition] = field(default_factory=list)
+    has_barrier: bool = False
 
     @property
     def diverges(self) -> bool:

@@ -138,6 +138,8 @@ class _OutlineReader:
                 return self._statement(tokens, end, guarded)[0], around
         statement = cut_at(tokens[start:], (";",), most=1)[0]
         self._simple(statement, around)
+        if around.loops and any(token.text.startswith("__syncthreads") for token in statement):
+            around.loops[-1].has_barrier = True
         return start + len(statement) + 1, around
 
     def _if(

@@ -14,6 +14,8 @@ from workbench.runtime.records import LaunchRecord
 _MOST_SHOWN = 4
 _SLIGHT, _ROUNDING = 1e-2, 1e-5
 _LEAST_IN_PATTERN = 3
+# Fewer could be evenly spaced by chance, unless they go from end to end.
+_LEAST_IN_PART = 6
 # Fewer could lie on the border by chance.
 _LEAST_ON_BORDER, _LEAST_INSIDE = 6, 12
 _UNWRITTEN = "never written"
@@ -151,7 +153,8 @@ def _where(
         gaps = subset.diff().unique()
         if len(subset) >= _LEAST_IN_PATTERN and len(gaps) == 1 and gaps[0] > 1:
             stride = int(gaps[0])
-            return f"{amount} elements, {wording} {stride},", "check the stride of the index."
+            if len(subset) >= min(total // stride, _LEAST_IN_PART):
+                return f"{amount} elements, {wording} {stride},", "check the stride of the index."
     return f"{amount} of {total} elements", misplaced
 
 

@@ -16,9 +16,8 @@ from workbench.ptx.atomics import AtomicLine, AtomicSites, culprits, sites_of
 from workbench.runtime.calls import KernelCall
 from workbench.runtime.overrides import Recorder
 
-_IF_ANY_ORDER = (
-    "If any order will do, sort both results, or tell wb.check what counts as right with "
-    "compare=lambda got, expected, *inputs: ..."
+_OWN_COMPARISON = (
+    "tell wb.check what counts as right with compare=lambda got, expected, *inputs: ..."
 )
 
 
@@ -110,10 +109,20 @@ class SecondOrder:
         advice = [atomic_order.advice(lines)]
         may_accept = may_edit(Editable.CALLER) and not (self._has_own_comparison or found.findings)
         if may_accept and not all(line.only_rounds for line in lines):
-            advice.append(_IF_ANY_ORDER)
+            lead_in = "If any order will do, sort both results, or"
+            if mismatch and _is_sorted(mismatch.right):
+                lead_in = "If other results will do too,"
+            advice.append(f"{lead_in} {_OWN_COMPARISON}")
         summary = "\n".join([atomic_order.other_results(lines), *atomic_order.excerpts(lines)])
         details = (f"{lead}, {what}", *found.details, *advice)
         return CheckFailure(summary, details, found.findings, mismatch)
+
+
+def _is_sorted(tensor: torch.Tensor) -> bool:
+    """Up or down, in each row. Then the order is the point, and sorting would hide the mistake."""
+    rows = flat(tensor).double().reshape(-1, tensor.shape[-1] if tensor.dim() else 1)
+    left, right = rows[:, :-1], rows[:, 1:]
+    return bool((left <= right).all() or (left >= right).all())
 
 
 @dataclass(frozen=True)

@@ -186,7 +186,7 @@ def _on_divergent_loop(loops: list[SourceLoop], scene: Scene) -> str:
         f"How often the loop on line {loop.line} runs depends on the thread, so a barrier inside "
         "it may never be reached by all."
     )
-    if depth:
+    if depth and not loops[depth - 1].has_barrier:
         return (
             f"{fact} Put {barrier} after that loop, inside the one on line "
             f"{loops[depth - 1].line}. If a race is left, read from one array and write to another."
@@ -202,8 +202,10 @@ def _across_blocks(race: Race, scene: Scene) -> str:
     advice = f"Blocks run in any order, and {barrier} does not reach across them. "
     if may_edit(Editable.CALLER):
         advice += "Write to another tensor, or do one of the two steps in a launch of its own."
-    else:
+    elif race.first.kind == race.second.kind:
         advice += "Does each element belong to one block only? Check the index."
+    else:
+        advice += "Should both of these threads use this element in the same launch?"
     if race.kernel_signals:
         advice += (
             " If an atomic says that the data is ready, __threadfence() must come before "

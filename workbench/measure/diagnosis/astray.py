@@ -23,9 +23,10 @@ def _line_of(event: Executed) -> str:
 def tell_strays(account: Account, element: str, strays: list[Stray]) -> None:
     """The first is followed to its line."""
     stray = strays[0]
-    account.say(*(_difference(element, found) for found in strays))
+    account.say(_difference(element, stray))
     if (given := stray.tensor.given_name) != stray.tensor.name and "[" not in given:
-        account.say(f"The kernel's {stray.tensor.name} is your function's {given}.")
+        owner = "your function's" if may_edit(Editable.CALLER) else "the task's"
+        account.say(f"The kernel's {stray.tensor.name} is {owner} {given}.")
     if stray.discard and not stray.unread_store:
         _tell_discard(account, stray.tensor.label(stray.missing[0]), stray.discard)
     elif stray.unread_store:
@@ -45,10 +46,13 @@ def tell_strays(account: Account, element: str, strays: list[Stray]) -> None:
         account.blame(end.condition.frame.cohort.launch, end.condition.location, sentence)
     elif stray.read:
         _tell_read(account, stray, stray.read)
-    elif load := line_that_touches(account.debugger, stray.tensor.arrays[0], "load"):
+    elif not stray.used.size and (
+        load := line_that_touches(account.debugger, stray.tensor.arrays[0], "load")
+    ):
         account.blame(*load, f"{stray.tensor.name} is meant to be read on {line_name(*load)}")
     if stray.unread.size:
         account.say(_unread(stray.tensor, stray.unread))
+    account.say(*(_difference(element, found) for found in strays[1:]))
 
 
 def _tell_discard(account: Account, lost: str, discard: Discard) -> None:
@@ -67,16 +71,28 @@ def _tell_discard(account: Account, lost: str, discard: Discard) -> None:
 
 def _tell_read(account: Account, stray: Stray, read: SliceEvent) -> None:
     label, line = stray.tensor.label, _line_of(read.event)
+    is_named = True
     if stray.miss:
         account.say(_missed(label(stray.missing[0]), stray.miss))
     elif not stray.missing.size:
         account.say(f"{label(stray.extra[0])} came in by way of {line}.")
     elif stray.read_there is not None and len(stray.read_there) < len(stray.used):
         account.say(f"Of those, {line} read {some_elements(label, stray.read_there)}.")
+    else:
+        is_named = _is_one_line(stray) or stray.slip is Slip.PART
     writer, thread = (account.stop[:2], account.line), account.visit(read)
     if (location := read.event.location) and writer != (account.stop[:2], location.line):
         noun = "read" if read.transfer else "shuffle"
-        account.blame(read.event.frame.cohort.launch, location, f"That {noun} was made by {thread}")
+        lead = f"That {noun} was made"
+        if not is_named:
+            lead = f"One {noun} on the way was made on {line},"
+        account.blame(read.event.frame.cohort.launch, location, f"{lead} by {thread}")
+
+
+def _is_one_line(stray: Stray) -> bool:
+    """Whether the line of its read took in all that was used."""
+    there = stray.read_there
+    return there is not None and 0 < len(there) == len(stray.used)
 
 
 def _difference(element: str, stray: Stray) -> str:
@@ -86,8 +102,9 @@ def _difference(element: str, stray: Stray) -> str:
     )
     if stray.has_more_missing:
         missing += ", among others"
-    is_one_line = stray.read_there is not None and len(stray.read_there) == len(stray.used)
-    source = f"{_line_of(stray.read.event)} read" if stray.read and is_one_line else "it came from"
+    source = "it came from"
+    if stray.read and _is_one_line(stray):
+        source = f"{_line_of(stray.read.event)} read"
     if stray.slip is Slip.REPEATED:
         return f"{element} came from the right elements, but counts some more than once: {extra}."
     if stray.slip is Slip.PART and stray.read:
@@ -98,8 +115,6 @@ def _difference(element: str, stray: Stray) -> str:
         )
     if not stray.missing.size:
         return f"{element} should not depend on {extra}, but does."
-    if stray.is_potential and not stray.extra.size:
-        return f"{element} can change with {missing}, of which it takes no account."
     if not stray.used.size:
         return f"{element} should depend on {missing}, but nothing of {name} reached it."
     if not stray.extra.size:

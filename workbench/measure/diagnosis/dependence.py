@@ -1,5 +1,6 @@
 """Which inputs a function uses for one element: by its gradient, or else by nudging them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -11,6 +12,7 @@ from workbench.backends.interpreter.values import Value
 from workbench.measure.diagnosis.evidence import OutputOf
 
 _MOST_CALLS = 400
+SAME_VALUE = 1e-4
 
 
 class Dependence:
@@ -60,13 +62,14 @@ class Dependence:
             return False
         return torch.allclose(usual.cpu().double(), output.reshape(-1).double(), equal_nan=True)
 
-    def matters(self, position: int, indices: Value, *, anywhere: bool = False) -> bool | None:
-        """Whether other values there can change the element, or any. None if it cannot be told."""
+    def matters(self, position: int, indices: Value, to: torch.Tensor | None = None) -> bool | None:
+        """Whether other values there can change the element, or else any in the flat mask `to`.
+
+        None if it cannot be told.
+        """
         is_known, usual = False, self._usual
-        part = slice(None) if anywhere else slice(self._element, self._element + 1)
-        for nudged in self._nudges(
-            self._inputs[position].reshape(-1), torch.from_numpy(np.array(indices))
-        ):
+        part = slice(self._element, self._element + 1) if to is None else to.cpu()
+        for nudged in self._nudges(position, indices):
             found = self.answer(position, nudged)
             if usual is None or found is None or found.shape != usual.shape:
                 return None
@@ -75,7 +78,18 @@ class Dependence:
                 return True
         return False if is_known else None
 
-    def _nudges(self, flat: torch.Tensor, indices: torch.Tensor) -> Iterator[torch.Tensor]:
+    def can_give(self, value: float, position: int, indices: Value) -> bool:
+        """Whether a nudge there gives the element this value."""
+        answers = (self.answer(position, nudged) for nudged in self._nudges(position, indices))
+        return any(
+            found is not None
+            and found.numel() > self._element
+            and math.isclose(float(found[self._element]), value, rel_tol=SAME_VALUE)
+            for found in answers
+        )
+
+    def _nudges(self, position: int, indices: Value) -> Iterator[torch.Tensor]:
+        flat, places = self._inputs[position].reshape(-1), torch.from_numpy(np.array(indices))
         values: Sequence[float] = ()
         if flat.is_floating_point():
             large = 2 * float(flat.double().abs().nan_to_num(0, 0, 0).max()) + 1
@@ -85,7 +99,7 @@ class Dependence:
         elif flat.is_cpu and (ends := (int(flat.min()), int(flat.max())))[0] < ends[1]:
             values = ends
         for value in values:
-            yield flat.index_fill(0, indices.to(flat.device), value)
+            yield flat.index_fill(0, places.to(flat.device), value)
 
     def some_that_matter(self, position: int, indices: Value, most: int) -> Value:
         """The first few, by bisection."""

@@ -82,7 +82,13 @@ def _diagnosis(inquiry: Inquiry) -> Diagnosis | None:
     lacking = [found for found in facts.axes if found.name[-1] in axes]
     if inquiry.traced.events:
         # A thread did reach the element, so one row of blocks may be all that the matrix needs.
-        lacking = [found for found in lacking if not found.is_in_block]
+        # A grid that the learner is given is large enough.
+        lacking = [
+            found
+            for found in lacking
+            if not found.is_in_block
+            if found.name.startswith("threadIdx") or may_edit(Editable.GRID)
+        ]
     for lacked in lacking[:1]:
         account.say(_lacked(lacked))
         account.line = lacked.location.line
@@ -132,6 +138,8 @@ def _tell_arithmetic(account: Account, element: str, facts: Facts) -> None:
             names = [f"lines {listing(location.line for _, location in lines)}"]
         start = "Start with" if facts.suspects[_MOST_LINES:] else "Look at"
         sentences.append(f"{start} what is computed on {listing(names)}.")
+        if not (facts.has_right_inputs or facts.crossed):
+            sentences.append("If that is right, check each index and condition on the way there.")
         account.line = facts.suspects[0][1].line
     if sentences:
         account.say(" ".join(sentences))

@@ -85,7 +85,10 @@ class PlacedTensor:
     ) -> None:
         self.values, self.addresses, self.arrays = values, addresses, arrays
         whole = (a for a in arrays if (a.address, a.nbytes) == (addresses.min(), values.nbytes))
-        self.name, self.given_name = next((array.name for array in whole), name), name
+        # Buffers that swap between launches have several names in the kernel, and none will do.
+        names = {array.name for array in whole}
+        self.name, self.given_name = min(names) if len(names) == 1 else name, name
+        self.is_swapped = len(names) > 1
 
     def label(self, index: int) -> str:
         return element_label(self.name, self.values.shape, index)

@@ -83,6 +83,8 @@ class Facts:
     strays: list[Stray] = field(default_factory=list)
     has_same_inputs: bool = False
     has_right_inputs: bool = False
+    # Whether comparisons of the data chose the value, as in a search, more than arithmetic made it.
+    is_chosen: bool = False
     # Inputs that went to a parameter with another input's name.
     crossed: list[PlacedTensor] = field(default_factory=list)
     belongs_to: int | None = None

@@ -47,6 +47,8 @@ class Gap:
     indices: list[AxisIndex]
     thread: int | None
     is_in_a_loop: bool
+    # Whether two threads stored to one element, which no loop that skips would cause.
+    has_overlap: bool
     # The flat index of each thread's first store, or -1.
     first_stores: Value
 
@@ -94,8 +96,19 @@ def find_gap(logs: list[Log], array: NamedArray, index: int) -> Gap | None:
         indices,
         int(owners[0]) if indices and owners.size else None,
         nearest.event.is_in_a_loop,
+        _has_overlap(log, array),
         first,
     )
+
+
+def _has_overlap(log: Log, array: NamedArray) -> bool:
+    pairs = [
+        np.stack([store.places, store.event.frame.cohort.threads(store.lanes)], axis=1)
+        for store in _stores(log, array)
+        if store.transfer and store.transfer.kind == "store"
+    ]
+    distinct = np.unique(np.concatenate([np.empty((0, 2), np.int64), *pairs]), axis=0)
+    return len(np.unique(distinct[:, 0])) < len(distinct)
 
 
 def _names_behind(log: Log, location: Location | None) -> set[str]:

@@ -50,8 +50,9 @@ class Inquiry:
                 mine = Dependence(self.run.mine, values, self.index)
                 if theirs.gives(self.run.failing.right):
                     self._compare_inputs(facts, (theirs, mine))
-            if not facts.strays:
+            if not (facts.strays or facts.is_chosen):
                 facts.suspects = self._suspects()
+                facts.right_outputs = self._right_apart_from(facts.suspects)
         if not self.traced.events or any(stray.unread.size for stray in facts.strays):
             launches = self.run.debugger.launches
             facts.axes = [found for launch in launches for found in lacked_axes(launch)]
@@ -97,13 +98,15 @@ class Inquiry:
 
     def _compare_inputs(self, facts: Facts, dependences: tuple[Dependence, Dependence]) -> None:
         failing = self.run.failing
-        assert failing.right is not None
+        assert failing.right is not None and failing.wrong is not None
         value, right = (float(t.reshape(-1)[self.index]) for t in (failing.actual, failing.right))
         comparisons = [
-            InputComparison(self.tracer, self.element, self.traced, dependences, position, placed)
+            InputComparison(
+                self.tracer, self.element, self.traced, dependences, position, placed, failing.wrong
+            )
             for position, placed in self._inputs.items()
         ]
-        found = [(one, stray) for one in comparisons if (stray := one.difference())]
+        found = [(one, stray) for one in comparisons if (stray := one.difference(value))]
         # A wrong index or mask leads to wrong values, and a read that strays to ones left out.
         found.sort(
             key=lambda pair: (pair[0].has_gradient, not pair[1].extra.size, pair[1].is_all_needless)
@@ -112,6 +115,8 @@ class Inquiry:
         if not found:
             subtler = [one.subtler_difference(value, right) for one in comparisons]
             facts.strays = [stray for stray in subtler if stray][:1]
+        is_smooth = any(one.has_gradient for one in comparisons)
+        facts.is_chosen = not is_smooth and any(one.is_selective for one in comparisons)
         facts.belongs_to = _owner_of(failing, self.index)
         facts.is_stored_amiss = facts.belongs_to is not None and self._is_stored_amiss(facts.strays)
         unplaced = [
@@ -160,6 +165,17 @@ class Inquiry:
         assert self.run.failing.wrong is not None
         cleared = self._lines_behind(self.run.failing, ~self.run.failing.wrong)
         return [line for line in lines if line not in cleared] or lines
+
+    def _right_apart_from(self, suspects: list[tuple[KeptLaunch, Location]]) -> list[str]:
+        """An output that a suspect line computes may be right only after the last launch."""
+        lines = {(launch.code, location) for launch, location in suspects}
+        return [
+            one.name
+            for position, one in enumerate(self.run.others)
+            if one.wrong is None
+            if position >= _MOST_OTHERS
+            or lines.isdisjoint((launch.code, at) for launch, at in self._lines_behind(one))
+        ]
 
     def _lines_behind(
         self, output: JudgedOutput, mask: torch.Tensor | None = None

@@ -5,6 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 
 import numpy as np
+import torch
 
 from workbench.backends.interpreter.values import Value
 from workbench.core.sources import Location
@@ -13,7 +14,7 @@ from workbench.debugger.following import Arrival, Journey
 from workbench.debugger.slicing import Depth, Slice, SliceEvent
 from workbench.debugger.tracing import Tracer
 from workbench.measure.diagnosis.coverage import unread_elements
-from workbench.measure.diagnosis.dependence import Dependence
+from workbench.measure.diagnosis.dependence import SAME_VALUE, Dependence
 from workbench.measure.diagnosis.evidence import PlacedTensor
 from workbench.measure.diagnosis.facts import Slip, Stray
 
@@ -21,13 +22,13 @@ _NONE = np.empty(0, np.int64)
 _MOST_FOUND_BY_NUDGING, _MOST_SWAPS = 4, 4
 # A gradient this far below the largest may be only rounding.
 _NEGLIGIBLE = 1e-6
-_SAME_VALUE = 1e-4
 
 
 class InputComparison:
     """For one input, at its `position`, and the slice of one wrong element.
 
-    The `dependences` are the reference's and the learner's function's.
+    The `dependences` are the reference's and the learner's function's. `wrong` is a flat mask of
+    the output.
     """
 
     def __init__(
@@ -38,12 +39,16 @@ class InputComparison:
         dependences: tuple[Dependence, Dependence],
         position: int,
         tensor: PlacedTensor,
+        wrong: torch.Tensor,
     ) -> None:
+        self._wrong = wrong
         self._tracer, self._element, self._traced = tracer, element, traced
         (self._dependence, self._mine), self._position, self._tensor = dependences, position, tensor
         self._gradient = self._dependence.gradients[position]
         self._used = tensor.elements_in(traced.origins)
         self.is_conclusive = True
+        # Whether the data led the kernel past elements that could have changed the result.
+        self.is_selective = False
 
     @property
     def has_gradient(self) -> bool:
@@ -66,8 +71,9 @@ class InputComparison:
             parts[read.event.location].append(elements)
         return {line: np.unique(np.concatenate(found)) for line, found in parts.items()}
 
-    def difference(self) -> Stray | None:
-        stray = self._by_gradient() if self.has_gradient else self._by_nudging()
+    def difference(self, value: float) -> Stray | None:
+        """`value` is the element's wrong one."""
+        stray = self._by_gradient() if self.has_gradient else self._by_nudging(value)
         if not (stray.missing.size or stray.extra.size):
             return None
         return self._blamed(stray)
@@ -75,6 +81,9 @@ class InputComparison:
     def _by_gradient(self) -> Stray:
         size = np.nan_to_num(np.abs(self._gradient), nan=0)
         wanted = np.flatnonzero(size)
+        # Where the reference chose a constant, the gradient does not show what it chose by.
+        if self._used.size and not wanted.size:
+            self.is_conclusive = False
         missing = np.setdiff1d(np.flatnonzero(size > _NEGLIGIBLE * size.max()), self._used)
         extra = self._needless(np.setdiff1d(self._used, wanted))
         return self._stray(Slip.DIFFERENT, wanted, self._used, missing, extra)
@@ -95,7 +104,7 @@ class InputComparison:
             else needless
         )
 
-    def _by_nudging(self) -> Stray:
+    def _by_nudging(self, value: float) -> Stray:
         """A nudge shows what could change the element, which a kernel may look at and pass by."""
         everything, used = np.arange(self._tensor.values.numel()), self._used
         if steers := self._journey(everything).steer:
@@ -109,7 +118,16 @@ class InputComparison:
             self.is_conclusive, missing = False, _NONE
         extra = self._needless(used) if missing.size or not steers else _NONE
         if steers and missing.size:
-            self._traced = wide
+            # A search or a sort rightly skips elements that could change its result. So the reads
+            # must be wrong one for one, or what was skipped must account for the wrong value.
+            is_swap = len(extra) == len(used) and len(missing) == min(
+                len(used), _MOST_FOUND_BY_NUDGING
+            )
+            if is_swap or self._dependence.can_give(value, self._position, others):
+                self._traced = wide
+            else:
+                self.is_conclusive, self.is_selective = False, True
+                missing = extra = _NONE
         is_whole = len(missing) < _MOST_FOUND_BY_NUDGING
         wanted = missing if is_whole and missing.size and len(extra) == len(used) else None
         stray = self._stray(Slip.DIFFERENT, wanted, used, missing, extra)
@@ -160,6 +178,10 @@ class InputComparison:
         if journey.discard and not (stray.unread.size or stray.is_potential):
             stray.discard = journey.discard
             return stray
+        # A sweep mixes an element into others, and the next is right to read only some of those.
+        arrival = journey.miss and journey.miss.arrival
+        if self._tensor.is_swapped and arrival and arrival.array.bank.address:
+            return stray
         # No mistake further on can keep part of an input from being read.
         if not stray.unread.size:
             stray.miss, end = journey.miss, journey.dead_end
@@ -192,7 +214,7 @@ class InputComparison:
     def _unread(self) -> Value:
         if self._tracer.has_everything:
             unread = unread_elements(self._tracer.logs, self._tensor)
-            if unread.size and self._dependence.matters(self._position, unread, anywhere=True):
+            if unread.size and self._dependence.matters(self._position, unread, to=self._wrong):
                 return unread
         return _NONE
 
@@ -230,7 +252,7 @@ class InputComparison:
         lone = [found for found in self._by_line.values() if len(found) == 1 and found[0] != chief]
         for found in lone[:_MOST_SWAPS]:
             repeated = self._dependence.with_swap(self._position, chief, int(found[0]))
-            if repeated is not None and math.isclose(repeated, value, rel_tol=_SAME_VALUE):
+            if repeated is not None and math.isclose(repeated, value, rel_tol=SAME_VALUE):
                 wanted = np.array([chief])
                 stray = self._stray(Slip.DIFFERENT, wanted, found, wanted, found)
                 line = next(line for line, these in self._by_line.items() if these is found)
@@ -246,7 +268,7 @@ class InputComparison:
         values = self._tensor.numbers[self._used]
         terms = values * self._gradient[self._used]
         error, scale = right + surplus @ terms - value, (surplus + 1) @ np.abs(terms)
-        if not surplus.any() or not abs(error) <= min(_SAME_VALUE * scale, abs(value - right) / 10):
+        if not surplus.any() or not abs(error) <= min(SAME_VALUE * scale, abs(value - right) / 10):
             return None
         extra = self._used[surplus > 0]
         stray = self._stray(Slip.REPEATED, self._used, self._used, _NONE, extra)

@@ -4,11 +4,13 @@ import re
 
 import numpy as np
 
+from workbench.core.sources import Location
 from workbench.core.wording import listing
 from workbench.debugger.arrays import NamedArray
 from workbench.debugger.launches import KeptLaunch
 from workbench.debugger.provenance import some_elements
 from workbench.debugger.recording import Log
+from workbench.debugger.steps import LineStep
 from workbench.measure.diagnosis.account import Account, line_name
 from workbench.measure.diagnosis.gaps import AxisIndex, Gap, find_gap, line_that_touches
 
@@ -22,14 +24,14 @@ def tell_unwritten(
     if not (gap := find_gap(logs, array, index)):
         account.say(f"No thread wrote to {array.name} at all.")
         store = line_that_touches(account.debugger, array, "store")
-        if store and not _tell_guard(account, store[0], 0, "Take"):
+        if store and not _tell_guard(account, *store, 0, "Take"):
             account.blame(*store, f"Why does none get to {line_name(*store)}?")
         return frozenset("xyz")
     account.say(f"No thread wrote {element}.")
-    launch = gap.nearest.event.frame.cohort.launch
-    if gap.thread is not None and _tell_guard(account, launch, gap.thread, "It falls to"):
+    launch, line = gap.nearest.event.frame.cohort.launch, gap.nearest.event.location
+    if gap.thread is not None and _tell_guard(account, launch, line, gap.thread, "It falls to"):
         return frozenset()
-    if gap.is_for_a_loop and _tell_loop(account, launch, gap, array):
+    if gap.is_for_a_loop and not gap.has_overlap and _tell_loop(account, launch, gap, array):
         return frozenset()
     if gap.culprit and not gap.is_for_a_loop:
         _tell_index(account, launch, gap, gap.culprit)
@@ -42,9 +44,22 @@ def _nearest(gap: Gap, array: NamedArray) -> str:
     return array.label(int(array.indices(gap.nearest.places[0])))
 
 
-def _tell_guard(account: Account, launch: KeptLaunch, thread: int, lead: str) -> bool:
+def _is_below(launch: KeptLaunch, step: LineStep, store: Location | None) -> bool:
+    """Whether it comes after the store in the same function, and so cannot be its guard."""
+    if store is None or step.location.path != store.path or step.line <= store.line:
+        return False
+    outline_at = launch.language.outline_at
+    outline = outline_at(step.source, store.line)
+    return outline is not None and outline is outline_at(step.source, step.line)
+
+
+def _tell_guard(
+    account: Account, launch: KeptLaunch, store: Location | None, thread: int, lead: str
+) -> bool:
     steps = account.steps(launch, thread)
-    tests = [position for position, step in enumerate(steps) if step.is_test]
+    tests = [
+        k for k, step in enumerate(steps) if step.is_test and not _is_below(launch, step, store)
+    ]
     if not tests or any(step.writes for step in steps[tests[-1] :]):
         return False
     location, name = steps[tests[-1]].location, account.visit_step(launch, thread, tests[-1])
@@ -59,11 +74,12 @@ def _tell_loop(account: Account, launch: KeptLaunch, gap: Gap, array: NamedArray
     store = gap.nearest.event.location
     start = next((k for k, step in enumerate(steps) if step.location == store), len(steps))
     # Those that the store is in have their tests above it, and come to them again afterwards.
-    loops = {
-        step.location: position
-        for position, step in enumerate(steps[start:], start)
-        if store and step.line <= store.line and step.is_test and _LOOP.search(step.text)
-    }
+    loops: dict[Location, int] = {}
+    for position, step in enumerate(steps[start:], start):
+        # Each is above the one before. Any other loop is only beside the store.
+        is_around = store and step.line <= min(found.line for found in (store, *loops))
+        if is_around and step.is_test and _LOOP.search(step.text):
+            loops[step.location] = position
     if not loops:
         return False
     account.tell_store(gap.nearest, f"The nearest, {_nearest(gap, array)},")
