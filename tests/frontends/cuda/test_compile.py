@@ -146,6 +146,14 @@ def test_half_types_need_no_include(device):
         assert x.item() == expected
 
 
+def test_half_needs_no_include_after_a_reference_to_an_array():
+    source = """
+        __device__ void put(unsigned (&to)[1], const half* unused) { to[0] = 8; }
+        __global__ void k(float* y) { unsigned held[1]; put(held, nullptr); y[0] = held[0]; }
+    """
+    assert first_output(source) == 8
+
+
 def test_half_may_be_the_learners_own_name():
     source = "const int half = 4;\n__global__ void k(float* y) { y[0] = half * 2; }"
     assert first_output(source) == 8

@@ -1,5 +1,6 @@
 """Runs NVRTC on a unit until its device code compiles, changing its settings after each failure."""
 
+import re
 from dataclasses import dataclass
 
 from workbench.frontends.cuda.splitter import HostPiece
@@ -58,9 +59,7 @@ class Compilation:
     def _adjust(self, log: str) -> bool:
         """Returns whether a setting changed, so that another pass may do better."""
         settings, errors = self.settings, read_errors(log, self._unit.sources)
-        # Only the compiler can tell the type `half` from a learner's variable of that name.
-        lacks_half = any(found.message == 'identifier "half" is undefined' for found in errors)
-        if lacks_half and _HALF_HEADER not in settings.headers:
+        if _HALF_HEADER not in settings.headers and _lacks_half(self._unit, errors):
             settings.headers.append(_HALF_HEADER)
             return True
         errors = [found for found in errors if "static assertion" not in found.message]
@@ -75,6 +74,15 @@ class Compilation:
             settings.is_relocatable = True
             return True
         return bool(blamed)
+
+
+def _lacks_half(unit: Unit, errors: list[LogEntry]) -> bool:
+    """Only the compiler can tell the type `half` from a learner's variable of that name."""
+    code = " ".join(token.text for file in unit.files for token in file.lexed.code)
+    # It reads `f(int (&to)[4], half* p)` as an expression, and then misses only `to`.
+    names = ["half", *re.findall(r"\( [&*] (\w+) \) \[(?=[^;{]*\bhalf\b)", code)]
+    messages = {found.message for found in errors}
+    return any(f'identifier "{name}" is undefined' in messages for name in names)
 
 
 def _is_blamed(piece: HostPiece, errors: list[LogEntry]) -> bool:
