@@ -1,6 +1,6 @@
-// c = a b in halves, summed in float32, all row by row. m, n and k are multiples of the block's tile.
-// Launch it with (n / BLOCK_N, m / BLOCK_M) blocks of THREADS, and STAGES tiles of a and b as
-// shared memory.
+// c = a b in halves, summed in float32, all row by row. m, n and k are multiples of the block's
+// tile. Launch it with (n / BLOCK_N, m / BLOCK_M) blocks of THREADS, and STAGES tiles of a and b
+// as shared memory.
 #include "tiles.cuh"
 
 #ifndef BLOCK_M
@@ -13,11 +13,12 @@ constexpr int BLOCK_K = 64, WARP_M = 64, WARP_N = 64;
 constexpr int THREADS = 32 * (BLOCK_M / WARP_M) * (BLOCK_N / WARP_N);
 constexpr int A_SIZE = BLOCK_M * BLOCK_K, STAGE_SIZE = A_SIZE + BLOCK_K * BLOCK_N;
 
-__global__ void __launch_bounds__(THREADS)
-half_matmul(const half* a, const half* b, half* c, int m, int n, int k) {
+__global__ void __launch_bounds__(THREADS) half_matmul(
+    const half* a, const half* b, half* c, int m, int n, int k) {
     extern __shared__ __align__(128) half stages[];
     unsigned warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    int warp_row = warp / (BLOCK_N / WARP_N) * WARP_M, warp_col = warp % (BLOCK_N / WARP_N) * WARP_N;
+    int warp_row = warp / (BLOCK_N / WARP_N) * WARP_M;
+    int warp_col = warp % (BLOCK_N / WARP_N) * WARP_N;
     a += size_t(blockIdx.y) * BLOCK_M * k;
     b += blockIdx.x * BLOCK_N;
 
@@ -41,15 +42,18 @@ half_matmul(const half* a, const half* b, half* c, int m, int n, int k) {
 
         half* a_tile = stages + tile % STAGES * STAGE_SIZE;
         half* b_tile = a_tile + A_SIZE;
+        // The row that this lane names to ldmatrix, within a square of 16 by 16.
         int down = lane % 16, across = lane / 16 * 8;
 #pragma unroll
         for (int s = 0; s < BLOCK_K; s += 16) {
             unsigned a_parts[WARP_M / 16][4], b_parts[WARP_N / 16][4];
             for (int i = 0; i < WARP_M / 16; ++i) {
-                load_matrices(a_parts[i], swizzled<BLOCK_K>(a_tile, warp_row + 16 * i + down, s + across));
+                load_matrices(a_parts[i],
+                              swizzled<BLOCK_K>(a_tile, warp_row + 16 * i + down, s + across));
             }
             for (int j = 0; j < WARP_N / 16; ++j) {
-                load_matrices_turned(b_parts[j], swizzled<BLOCK_N>(b_tile, s + down, warp_col + 16 * j + across));
+                load_matrices_turned(
+                    b_parts[j], swizzled<BLOCK_N>(b_tile, s + down, warp_col + 16 * j + across));
             }
 #pragma unroll
             for (int i = 0; i < WARP_M / 16; ++i) {
@@ -61,7 +65,8 @@ half_matmul(const half* a, const half* b, half* c, int m, int n, int k) {
         }
     }
 
-    c += size_t(blockIdx.y * BLOCK_M + warp_row + lane / 4) * n + blockIdx.x * BLOCK_N + warp_col + lane % 4 * 2;
+    c += size_t(blockIdx.y * BLOCK_M + warp_row + lane / 4) * n
+         + blockIdx.x * BLOCK_N + warp_col + lane % 4 * 2;
 #pragma unroll
     for (int i = 0; i < WARP_M / 16; ++i) {
         for (int j = 0; j < WARP_N / 8; ++j) {

@@ -9,7 +9,9 @@ __device__ half* swizzled(half* tile, int row, int col) {
     return tile + row * COLS + (col ^ (row % 8 * 8));
 }
 
-__device__ unsigned shared_address(const half* pointer) { return __cvta_generic_to_shared(pointer); }
+__device__ unsigned shared_address(const half* pointer) {
+    return __cvta_generic_to_shared(pointer);
+}
 
 __device__ void copy_chunk(half* to, const half* from) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from));

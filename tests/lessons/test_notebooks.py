@@ -118,7 +118,7 @@ def test_a_lessons_python_passes_ruff(lesson):
 
 @pytest.mark.slow
 @each_lesson
-def test_a_lessons_kernels_assemble_for_a_t4(lesson):
+def test_a_lessons_kernels_assemble_for_a_t4_or_the_card_that_they_name(lesson):
     named, cubins = {}, []
     for code in code_of(lesson):
         first, _, text = code.partition("\n")
@@ -127,8 +127,9 @@ def test_a_lessons_kernels_assemble_for_a_t4(lesson):
             helpers = [source for name in line.uses for source in named[name]]
             named[line.name] = [*helpers, SourceFile(line.name, text)]
             helpers = list(dict.fromkeys(helpers))
-            unit = prepare(SourceFile("", text), helpers, ROOT, parse_flags(line.options))
-            cubins.append(Build(unit, 75).code.cubin)
+            flags = parse_flags(line.options)
+            unit = prepare(SourceFile("", text), helpers, ROOT, flags)
+            cubins.append(Build(unit, flags.card.capability if flags.card else 75).code.cubin)
     assert cubins
     assert all(cubin.startswith(b"\x7fELF") for cubin in cubins)
 
