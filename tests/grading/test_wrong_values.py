@@ -47,6 +47,12 @@ def test_adam_with_no_bias_correction_is_told_that_both_moments_are_right():
     )
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_infinite_input_is_explained_with_no_warning_from_numpy():
+    verdict = judged("merge_splits", "if (score == -INFINITY) continue;", "")
+    assert "are NaN" in verdict.message
+
+
 def test_every_verdict_that_ran_can_be_stepped():
     assert step_opened_by(judged("adam")).variables["i"] == 0
     faulty = judged("adam", "i >= n", "i > n")

@@ -266,6 +266,8 @@ class InputComparison:
             return None
         surplus = origins[0].paths.astype(float) / origins[0].paths.min() - 1
         values = self._tensor.numbers[self._used]
+        if not np.isfinite(values).all():
+            return None
         terms = values * self._gradient[self._used]
         error, scale = right + surplus @ terms - value, (surplus + 1) @ np.abs(terms)
         if not surplus.any() or not abs(error) <= min(SAME_VALUE * scale, abs(value - right) / 10):

@@ -1,0 +1,33 @@
+// Fails: results. Multiplying by a mask of 0 leaves a NaN as it is.
+constexpr int WIDTH = 32, STEP = 4;
+
+__device__ float sum_lanes(float value) {
+    for (int gap = 16; gap > 0; gap /= 2) value += __shfl_xor_sync(0xffffffff, value, gap);
+    return value;
+}
+
+__global__ void decode_batch(const float* q, const float* k, const float* v, const int* lengths,
+                             float* out, int capacity) {
+    int own = blockIdx.x * WIDTH + threadIdx.x, length = lengths[blockIdx.x];
+    float query = q[own] * rsqrtf(WIDTH), peak = -INFINITY, total = 0.0f, sum = 0.0f;
+    for (int start = 0; start < length; start += STEP) {
+        float scores[STEP], values[STEP], new_peak = peak;
+        for (int e = 0; e < STEP; ++e) {
+            int at = (blockIdx.x * capacity + start + e) * WIDTH + threadIdx.x;
+            scores[e] = sum_lanes(query * k[at]);
+            values[e] = v[at] * (start + e < length);
+            if (start + e >= length) scores[e] = -INFINITY;
+            new_peak = fmaxf(new_peak, scores[e]);
+        }
+        float shrink = expf(peak - new_peak);
+        peak = new_peak;
+        total *= shrink;
+        sum *= shrink;
+        for (int e = 0; e < STEP; ++e) {
+            float weight = expf(scores[e] - peak);
+            total += weight;
+            sum += weight * values[e];
+        }
+    }
+    out[own] = sum / total;
+}

@@ -1,0 +1,14 @@
+// Fails: results. The second number is computed from the new first one.
+__global__ void rotary(float* x, const float* frequencies, int heads, int length, int width,
+                       int first) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int pairs = width / 2;
+    int row = i / pairs, p = i % pairs;
+    if (row >= heads * length) return;
+    float sine, cosine;
+    sincosf((first + row % length) * frequencies[p], &sine, &cosine);
+    float* own = x + row * width + p;
+    float a = own[0], b = own[pairs];
+    own[0] = a * cosine - b * sine;
+    own[pairs] = own[0] * sine + b * cosine;
+}

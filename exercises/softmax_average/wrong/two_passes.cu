@@ -1,0 +1,17 @@
+// Fails: global_load_bytes. The peak is found in a pass of its own.
+__global__ void softmax_average(const float* scores, const float* values, float* out,
+                                int keys, int queries) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= queries) return;
+    float peak = -INFINITY, total = 0.0f, sum = 0.0f;
+    for (int j = 0; j < keys; ++j) peak = fmaxf(peak, scores[j * queries + i]);
+    for (int j = 0; j < keys; ++j) {
+        float score = scores[j * queries + i];
+        float new_peak = fmaxf(peak, score);
+        float shrink = expf(peak - new_peak), weight = expf(score - new_peak);
+        total = total * shrink + weight;
+        sum = sum * shrink + weight * values[j];
+        peak = new_peak;
+    }
+    out[i] = sum / total;
+}
