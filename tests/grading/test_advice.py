@@ -38,6 +38,8 @@ def message_on(name, file):
         ("wide_loads", "float_offset", "an offset can break that", "slice"),
         ("matmul_naive", "adds_to_c", "an output that starts unset", "torch"),
         ("adam", "root_by_rsqrt", "divide 0 by 0", "unset"),
+        ("wmma_edges", "no_zeros", "the edge of a tile in shared memory", "an output"),
+        ("narrow_swizzle", "halves_not_chunks", "uint4 must start at a multiple of 16", "4 bytes"),
         ("add_bias", "flat_index", "Check the index `i`", "Is `if (i < n)`"),
         # These patterns have a cause other than the usual one.
         ("sgd", "skips_zero_gradients", "exactly where an input is 0", "stride"),

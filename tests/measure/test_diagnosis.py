@@ -6,8 +6,10 @@ import pytest
 import torch
 
 import workbench as wb
+from workbench.core.editable import Editable, editing_only
 from workbench.core.errors import UsageError
 from workbench.measure.diagnosis import diagnosis as diagnosing
+from workbench.measure.diagnosis.dependence import Dependence
 
 MATMUL = """\
 __global__ void k(const float* a, const float* b, float* c, int m, int depth, int n) {
@@ -351,6 +353,73 @@ def test_inputs_that_torch_has_prepared_are_not_compared():
     text = told(wb.check(mine, lambda x: x.flip(0) * 2, lambda n: (torch.randn(n),), sizes=[12]))
     assert "was written on line 3" in text
     assert not re.search("should|indices", text)
+
+
+WARP_SUMS = """\
+__global__ void k(const float* x, float* y) {
+    int t = threadIdx.x;
+    float own = x[t], sum = own;
+    for (int gap = 16; gap > 0; gap /= 2) sum += __shfl_xor_sync(~0u, sum, gap);
+    if (t % 32 == 0) atomicAdd(y, sum);
+}"""
+
+
+def check_warp_sums(old, new, size, reference=torch.sum):
+    kernel = mutant(WARP_SUMS, old, new)
+
+    def mine(x):
+        kernel[1, len(x)](x, y := x.new_zeros(1))
+        return y[0]
+
+    return wb.check(mine, reference, lambda n: (torch.randn(n),), sizes=[size])
+
+
+def test_a_condition_is_blamed_only_if_it_guards_a_use_of_the_shuffled_value():
+    text = told(check_warp_sums("t % 32 == 0", "t == 0", 64))
+    assert "Does the condition on line 5 leave it out?" in text
+    text = told(check_warp_sums("(y, sum)", "(y, own)", 32))
+    assert "should also depend on x[1]" in text and "condition" not in text
+    text = told(check_warp_sums("(y, sum)", "(y, 1.0f)", 32))
+    assert text.endswith("x[0] did get as far as the shuffle on line 4.")
+
+
+def test_an_infinity_is_not_said_to_come_from_no_input():
+    kernel = row_kernel("y[i] = logf(expf(x[i]));")
+    text = told(check_row(kernel, torch.clone, lambda n: (torch.randn(n) - 200,)))
+    assert "was written on line 3" in text and "should" not in text
+
+
+def test_a_result_is_not_expected_to_be_read():
+    kernel = row_kernel("float sum = 0;\nfor (int j = 0; j < n; j++) sum += x[j];\ny[0] = sum;")
+
+    def mine(x):
+        kernel[1, 1](x, first := x.new_empty(1), len(x))
+        kernel[1, 1](x, second := x.new_empty(1), len(x) - 1)
+        return first[0], second[0]
+
+    result = wb.check(mine, lambda x: (x.sum(), x.sum()), lambda n: (torch.randn(n),), sizes=[9])
+    assert "should also depend on x[8]" in told(result) and "never read" not in told(result)
+
+
+def test_a_value_that_has_spread_is_not_said_to_be_stored_in_the_wrong_place():
+    kernel = row_kernel("y[i] = a[n - 1] + b[n - 1];", "const float* a, const float* b, float* y")
+    text = told(check_row(kernel, torch.add, lambda n: (torch.randn(n), torch.randn(n))))
+    assert "should come from a[0]" in text and "wrong place" not in text
+
+
+def test_a_grid_that_is_given_is_not_said_to_lack_an_axis():
+    kernel = row_kernel("if (n < 0) y[blockIdx.y * n + i] = x[i];")
+    assert "the grid has no y axis" in told(check_row(kernel, torch.clone))
+    with editing_only(Editable.KERNEL):
+        assert "always 0" not in told(check_row(kernel, torch.clone))
+
+
+def test_a_term_that_a_maximum_passes_over_is_not_called_needless():
+    def best(inputs):
+        return torch.maximum(0.1 * inputs[0][0], inputs[0][1])
+
+    dependence = Dependence(best, [torch.ones(3)], 0)
+    assert dependence.some_that_do_not(0, torch.arange(3).numpy(), by_ends=True).tolist() == [2]
 
 
 def adam(p, g, m, v, step):

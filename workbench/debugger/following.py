@@ -47,11 +47,15 @@ class Miss(NamedTuple):
 
 
 class DeadEnd(NamedTuple):
-    """The last `shuffle` that had the value, and the first `if` that its lanes came to after it."""
+    """The last `shuffle` that had the value, and the first `if` that its lanes came to after it.
+
+    With `is_left_out`, the slice went on to use, in other lanes, a register that held it in these.
+    """
 
     shuffle: Executed
     lanes: Value
     condition: Executed | None = None
+    is_left_out: bool = False
 
 
 class Journey:
@@ -85,10 +89,13 @@ class Journey:
         for found in traced.events:
             if found.is_exchange:
                 in_slice[found.event].append(found)
+        sliced = {found.event for found in traced.events}
         for time, event in enumerate(event for log in logs for event in log.events):
             if event.instruction.predicate:
                 self._note_branch(event)
             if self._may_matter(event):
+                if event in sliced:
+                    self._note_left_out(event)
                 for read in in_slice.get(event, ()):
                     self._look(time, read)
                 for flow in flows_of(event):
@@ -109,6 +116,14 @@ class Journey:
             text = cohort.launch.code.sources[location.path].line(location.line)
             if _CONDITION.match(text) and np.isin(event.lanes, end.lanes).any():
                 self.dead_end = end._replace(condition=event)
+
+    def _note_left_out(self, event: Executed) -> None:
+        end = self.dead_end
+        if end and end.condition and end.shuffle.frame.cohort is event.frame.cohort:
+            absent = np.setdiff1d(end.lanes, event.lanes)
+            operands = registers(event, sources(event.instruction), absent) if absent.size else []
+            if any(self._held(found).any() for found in operands):
+                self.dead_end = end._replace(is_left_out=True)
 
     def _may_matter(self, event: Executed) -> bool:
         taints, frame, instruction = self._taints, event.frame, event.instruction

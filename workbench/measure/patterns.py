@@ -114,6 +114,12 @@ def _nan_cause(inputs: Sequence[torch.Tensor]) -> str:
             "does it read memory that was never set, such as torch.empty's, divide 0 by 0, "
             "or overflow to infinity?"
         )
+    # Tensor cores take halves, and their loads of a tile may take in unset elements unreported.
+    if any(tensor.dtype in (torch.float16, torch.bfloat16) for tensor in inputs):
+        return (
+            "does it read memory that was never set, such as the edge of a tile in shared memory? "
+            "Or does it overflow to infinity, or divide 0 by 0?"
+        )
     cause = "does it divide 0 by 0, or overflow to infinity?"
     if any(is_poison(flat(tensor)).any() for tensor in inputs):
         cause += " Or does it read or add to an output that starts unset?"

@@ -1,5 +1,7 @@
 """Explains bad accesses to memory."""
 
+import re
+
 from workbench.core.accesses import LOCAL_FRAME, PARAMETERS, VERBS, Place
 from workbench.core.defects import (
     BadAccess,
@@ -19,6 +21,10 @@ from workbench.core.sources import Location
 from workbench.core.textures import ARRAY_ELEMENT
 from workbench.core.wording import count
 
+_POINTER_CAST = re.compile(r"(\w+)\s*\*\s*[>)]")
+_WIDE_BYTES = {"int2": 8, "uint2": 8, "float2": 8} | dict.fromkeys(
+    ("int4", "uint4", "float4", "double2"), 16
+)
 _FRAGMENT_ADVICE = (
     "A fragment starts out holding garbage, not zeros. Start an accumulator with "
     "`wmma::fill_fragment(accumulator, 0)`, and a factor with `wmma::load_matrix_sync`."
@@ -47,12 +53,7 @@ def explain_access(defect: BadAccess, location: Location | None, scene: Scene) -
                 )
             advice += stride_remark(at, scene)
         case Misaligned():
-            what = (
-                f"{at.size} bytes at once at byte {at.offset} of {at.array}, "
-                f"an address that is not a multiple of {at.size}"
-            )
-            cause = "a slice or an offset" if may_edit(Editable.CALLER) else "an offset"
-            advice = f"A wide type such as float4 needs an aligned address; {cause} can break that."
+            what, advice = _misaligned(at, location, scene)
         case UnsetMemory() if at.element_name.startswith("fragment<"):
             what, advice = f"the fragment {element}, which has never been filled", _FRAGMENT_ADVICE
         case UnsetMemory() if at.element_name == ARRAY_ELEMENT:
@@ -75,6 +76,23 @@ def stride_remark(at: Place, scene: Scene) -> str:
         return ""
     counted = f"counts the elements of {at.array} along its memory, gaps included"
     return f" ({scene.element(at)} {counted}.)"
+
+
+def _misaligned(at: Place, location: Location | None, scene: Scene) -> tuple[str, str]:
+    cause = "a slice or an offset" if may_edit(Editable.CALLER) else "an offset"
+    line = scene.sources[location.path].line(location.line) if location else ""
+    casts = set(_POINTER_CAST.findall(line.partition("//")[0]))
+    # The compiler may split a wide access, and the size of a piece is nowhere in the source.
+    if len(casts) == 1 and (size := _WIDE_BYTES.get(wide := casts.pop(), 0)) > at.size:
+        return (
+            f"part of a misaligned {wide}, at byte {at.offset} of {at.array}",
+            f"Each {wide} must start at a multiple of {size} bytes; {cause} can break that.",
+        )
+    return (
+        f"{at.size} bytes at once at byte {at.offset} of {at.array}, "
+        f"an address that is not a multiple of {at.size}",
+        f"A wide type such as float4 needs an aligned address; {cause} can break that.",
+    )
 
 
 def _outside(defect: OutOfBounds, location: Location | None, scene: Scene) -> tuple[str, str]:

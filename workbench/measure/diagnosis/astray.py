@@ -36,7 +36,7 @@ def tell_strays(account: Account, element: str, strays: list[Stray]) -> None:
             f"The earlier launch, {launch}, did use {stray.tensor.label(stray.missing[0])}. But "
             f"what it wrote to {array.name} is never read.{advice}"
         )
-    elif (end := stray.dead_end) and end.condition:
+    elif (end := stray.dead_end) and end.condition and end.is_left_out:
         account.visit(SliceEvent(end.condition, end.lanes, None, None))
         sentence = (
             f"{stray.tensor.label(stray.missing[0])} got as far as the shuffle on "
@@ -44,6 +44,9 @@ def tell_strays(account: Account, element: str, strays: list[Stray]) -> None:
             f"{_line_of(end.condition)} leave it out?"
         )
         account.blame(end.condition.frame.cohort.launch, end.condition.location, sentence)
+    elif end:
+        lost = stray.tensor.label(stray.missing[0])
+        account.say(f"{lost} did get as far as the shuffle on {_line_of(end.shuffle)}.")
     elif stray.read:
         _tell_read(account, stray, stray.read)
     elif not stray.used.size and (

@@ -40,6 +40,7 @@ def lacked_axes(launch: KeptLaunch) -> Iterator[LackedAxis]:
         if thread and block[axis] == 1 and not (grid[axis] > 1 and size):
             yield LackedAxis(launch, f"threadIdx.{letter}", thread)
         # A grid one block high is fine for a low matrix, and then the block has the axis.
-        is_doubtful = block[axis] == 1 or (grid[0] > 1 and may_edit(Editable.GRID))
-        if place and grid[axis] == 1 and is_doubtful:
+        is_doubtful = block[axis] == 1 or grid[0] > 1
+        # A grid that the learner is given is large enough, and may have the axis at other sizes.
+        if place and grid[axis] == 1 and is_doubtful and may_edit(Editable.GRID):
             yield LackedAxis(launch, f"blockIdx.{letter}", place)

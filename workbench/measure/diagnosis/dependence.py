@@ -13,6 +13,8 @@ from workbench.measure.diagnosis.evidence import OutputOf
 
 _MOST_CALLS = 400
 SAME_VALUE = 1e-4
+# A maximum of sums passes over a modest change to one term.
+_HARD_NUDGE = 100
 
 
 class Dependence:
@@ -62,14 +64,16 @@ class Dependence:
             return False
         return torch.allclose(usual.cpu().double(), output.reshape(-1).double(), equal_nan=True)
 
-    def matters(self, position: int, indices: Value, to: torch.Tensor | None = None) -> bool | None:
+    def matters(
+        self, position: int, indices: Value, to: torch.Tensor | None = None, strength: int = 1
+    ) -> bool | None:
         """Whether other values there can change the element, or else any in the flat mask `to`.
 
         None if it cannot be told.
         """
         is_known, usual = False, self._usual
         part = slice(self._element, self._element + 1) if to is None else to.cpu()
-        for nudged in self._nudges(position, indices):
+        for nudged in self._nudges(position, indices, strength):
             found = self.answer(position, nudged)
             if usual is None or found is None or found.shape != usual.shape:
                 return None
@@ -88,12 +92,12 @@ class Dependence:
             for found in answers
         )
 
-    def _nudges(self, position: int, indices: Value) -> Iterator[torch.Tensor]:
+    def _nudges(self, position: int, indices: Value, strength: int = 1) -> Iterator[torch.Tensor]:
         flat, places = self._inputs[position].reshape(-1), torch.from_numpy(np.array(indices))
         values: Sequence[float] = ()
         if flat.is_floating_point():
             large = 2 * float(flat.double().abs().nan_to_num(0, 0, 0).max()) + 1
-            large = min(large, torch.finfo(flat.dtype).max)
+            large = min(strength * large, torch.finfo(flat.dtype).max)
             values = (large, -large)
         # An integer may be an index, and a bad one would break the GPU.
         elif flat.is_cpu and (ends := (int(flat.min()), int(flat.max())))[0] < ends[1]:
@@ -120,7 +124,7 @@ class Dependence:
         if not by_ends:
             return indices[:0]
         ends = np.unique([*indices[:2], *indices[-2:]])
-        return ends[[self.matters(position, [end]) is False for end in ends]]
+        return ends[[self.matters(position, [end], strength=_HARD_NUDGE) is False for end in ends]]
 
     def with_swap(self, position: int, first: int, second: int) -> float | None:
         """The element, had two of an input's changed places."""

@@ -82,13 +82,7 @@ def _diagnosis(inquiry: Inquiry) -> Diagnosis | None:
     lacking = [found for found in facts.axes if found.name[-1] in axes]
     if inquiry.traced.events:
         # A thread did reach the element, so one row of blocks may be all that the matrix needs.
-        # A grid that the learner is given is large enough.
-        lacking = [
-            found
-            for found in lacking
-            if not found.is_in_block
-            if found.name.startswith("threadIdx") or may_edit(Editable.GRID)
-        ]
+        lacking = [found for found in lacking if not found.is_in_block]
     for lacked in lacking[:1]:
         account.say(_lacked(lacked))
         account.line = lacked.location.line

@@ -115,6 +115,9 @@ class Inquiry:
         if not found:
             subtler = [one.subtler_difference(value, right) for one in comparisons]
             facts.strays = [stray for stray in subtler if stray][:1]
+        for stray in facts.strays:
+            if stray.unread_store and self._is_a_result(stray.unread_store.array):
+                stray.unread_store = None
         is_smooth = any(one.has_gradient for one in comparisons)
         facts.is_chosen = not is_smooth and any(one.is_selective for one in comparisons)
         facts.belongs_to = _owner_of(failing, self.index)
@@ -145,8 +148,18 @@ class Inquiry:
             one.is_conclusive for one in comparisons
         )
 
+    def _is_a_result(self, array: NamedArray) -> bool:
+        """Whether it is another of the outputs, which no launch needs to read."""
+        debugger = self.run.debugger
+        placed = (evidence.place_tensor(debugger, one.name, one.actual) for one in self.run.others)
+        return any(found and array in found.arrays for found in placed)
+
     def _is_stored_amiss(self, strays: list[Stray]) -> bool:
         """For another element's value. One wrong store is likelier than two wrong reads."""
+        actual = self.run.failing.actual.reshape(-1)
+        # A wrong store moves a value. One that is in several places has spread in another way.
+        if (actual == actual[self.index]).sum() > 1:
+            return False
         lines = {(stray.read.event.location if stray.read else None) for stray in strays}
         return not strays or len(lines) > 1 or len({stray.tensor for stray in strays}) > 1
 

@@ -73,18 +73,22 @@ class InputComparison:
 
     def difference(self, value: float) -> Stray | None:
         """`value` is the element's wrong one."""
-        stray = self._by_gradient() if self.has_gradient else self._by_nudging(value)
+        stray = self._by_gradient(value) if self.has_gradient else self._by_nudging(value)
         if not (stray.missing.size or stray.extra.size):
             return None
         return self._blamed(stray)
 
-    def _by_gradient(self) -> Stray:
+    def _by_gradient(self, value: float) -> Stray:
         size = np.nan_to_num(np.abs(self._gradient), nan=0)
         wanted = np.flatnonzero(size)
         # Where the reference chose a constant, the gradient does not show what it chose by.
         if self._used.size and not wanted.size:
             self.is_conclusive = False
         missing = np.setdiff1d(np.flatnonzero(size > _NEGLIGIBLE * size.max()), self._used)
+        # A function such as logf picks a constant for its infinity or NaN, and a slice ends there.
+        is_special = missing.size and not math.isfinite(value)
+        if is_special and self._mine.matters(self._position, missing) is not False:
+            self.is_conclusive, missing = False, _NONE
         extra = self._needless(np.setdiff1d(self._used, wanted))
         return self._stray(Slip.DIFFERENT, wanted, self._used, missing, extra)
 
@@ -185,7 +189,8 @@ class InputComparison:
         # No mistake further on can keep part of an input from being read.
         if not stray.unread.size:
             stray.miss, end = journey.miss, journey.dead_end
-            if end and end.condition and not (stray.miss or stray.extra.size):
+            is_telling = end and (end.is_left_out or not stray.used.size)
+            if is_telling and not (stray.miss or stray.extra.size):
                 stray.dead_end = end
         read = (
             self._wrong_one(stray.miss.reads, stray.extra)
