@@ -92,7 +92,7 @@ def test_a_lesson_has_its_parts(lesson):
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     for part in ("In this lesson you will", "**Predict", "**Fix it", "## Recap"):
         assert part in prose
-    for link in re.findall(r"\]\(([^)#]+\.\w+)\)", prose):
+    for link in re.findall(r"\]\(([^)#\s]+\.\w+)\)", prose):
         assert (lesson.parent / link).exists(), link
     assert notebook.metadata.colab.gpuType == "T4"
     assert code_of(lesson)[0].endswith("set_up(SOURCE)")
