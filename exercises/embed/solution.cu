@@ -1,0 +1,9 @@
+__global__ void embed(const int* tokens, const float* table, const float* places, float* y,
+                      int rows, int length, int width) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= rows * width) return;
+    int row = i / width;
+    int col = i % width;
+    // The tokens jump about the table, but a warp still reads along a row of it.
+    y[i] = table[tokens[row] * width + col] + places[row % length * width + col];
+}
