@@ -1,0 +1,10 @@
+// Fails: out-of-bounds. The spare threads read past the last token.
+__global__ void embed_backward(const int* tokens, const float* grad_y, float* grad_table,
+                               float* grad_places, int rows, int length, int width) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int row = i / width;
+    int col = i % width;
+    float grad = grad_y[i];
+    atomicAdd(&grad_table[tokens[row] * width + col], grad);
+    atomicAdd(&grad_places[row % length * width + col], grad);
+}

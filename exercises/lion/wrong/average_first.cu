@@ -1,0 +1,12 @@
+// Fails: results. The direction is mixed from the new average.
+__global__ void lion(float* param, const float* grad, float* exp_avg, int n,
+                     float lr, float beta1, float beta2, float weight_decay) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    float g = grad[i];
+    float m = beta2 * exp_avg[i] + (1.0f - beta2) * g;
+    float c = beta1 * m + (1.0f - beta1) * g;
+    float sign = (c > 0.0f) - (c < 0.0f);
+    param[i] = param[i] * (1.0f - lr * weight_decay) - lr * sign;
+    exp_avg[i] = m;
+}
