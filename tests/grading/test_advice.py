@@ -49,6 +49,7 @@ def message_on(name, file):
         ("moving_sum", "short_window", "all but the last one", "start at 0"),
         ("box_blur", "always_nine", "all on the border", "stride"),
         ("add_bias", "swapped_vectors", "off the diagonal", "stride"),
+        ("attention_backward", "starter", "does the kernel store", "check the guard"),
     ],
 )
 def test_a_verdicts_advice_fits(name, file, said, unsaid):

@@ -19,6 +19,7 @@ _LEAST_IN_PART = 6
 # Fewer could lie on the border by chance.
 _LEAST_ON_BORDER, _LEAST_INSIDE = 6, 12
 _UNWRITTEN = "never written"
+_NO_STORE = "does the kernel store into this tensor?"
 
 
 def first_wrong(
@@ -78,6 +79,9 @@ def pattern(
     was_zero = before is None or not flat(before).cpu()[positions].any()
     is_untouched = state in (_UNWRITTEN, "unchanged") or (state == "zero" and was_zero)
     where, guess = _where(name, wrong, actual.shape, launch, is_untouched)
+    if is_untouched and not got.any():
+        # The elements that are right are so only because they should be zero.
+        guess = _NO_STORE
     singular, plural = ("was", "were") if skipped else ("is", "are")
     verb = singular if len(positions) == 1 else plural
     # A regular pattern that comes from the data says nothing about the index.
@@ -132,7 +136,7 @@ def _where(
     positions = wrong.nonzero()[:, 0]
     total, amount, first, last = len(wrong), len(positions), int(positions[0]), int(positions[-1])
     if amount == total:
-        cause = "does the kernel store into this tensor?" if untouched else ""
+        cause = _NO_STORE if untouched else ""
         few = {1: "the only element", 2: "both elements"}
         return few.get(total, f"all {total} elements"), cause
     misplaced = ""
