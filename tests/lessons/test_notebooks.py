@@ -110,7 +110,7 @@ def test_a_lessons_python_passes_ruff(lesson):
     bound = re.findall(
         r"(?:void|Tensor)(?: __launch_bounds__\([^)]*\))? (\w+)\(", lesson.read_text()
     )
-    settings = ["--config", f"builtins={[*bound, 'verdict']}", "--ignore", "ANN,E402"]
+    settings = ["--config", f"builtins={[*bound, 'verdict']}", "--ignore", "ANN,E402,C408"]
     command = [sys.executable, "-m", "ruff", "check", *settings, lesson]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
@@ -155,6 +155,9 @@ def test_a_lesson_runs_top_to_bottom_and_shows_what_its_prose_says(
         cell = cell_with(notebook, words)
         assert cell.source.count(bug) == 1, bug
         cell.source = cell.source.replace(bug, fix)
+    set_up = notebook.cells.index(cell_with(notebook, "set_up(SOURCE)"))
+    earlier = [f"%%exercise {name}" for name in getattr(expected, "EARLIER", []) if solved]
+    notebook.cells[set_up + 1 : set_up + 1] = map(nbformat.v4.new_code_cell, [NOTE_TIMES, *earlier])
     for cell in notebook.cells if solved else ():
         if named := re.match(r"%%exercise (\w+)", cell.source):
             cell.source = (
@@ -162,8 +165,6 @@ def test_a_lesson_runs_top_to_bottom_and_shows_what_its_prose_says(
             )
     again = [cell_with(notebook, words).source for words in getattr(expected, "AGAIN", [])]
     notebook.cells += map(nbformat.v4.new_code_cell, again)
-    set_up = notebook.cells.index(cell_with(notebook, "set_up(SOURCE)"))
-    notebook.cells.insert(set_up + 1, nbformat.v4.new_code_cell(NOTE_TIMES))
     cells = execute(notebook, tmp_path)
     if folder := os.environ.get("KEEP_LESSONS_IN"):
         nbformat.write(

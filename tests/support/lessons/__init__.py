@@ -6,6 +6,7 @@
   depend on the compiler are left out, except for how they compare.
 - `estimates(run)`, if any, checks the times of a run with no GPU. Its margins are as wide as the
   prose's words, so a better timing model should still pass.
+- `EARLIER`, if any, names exercises of earlier lessons, whose solutions a solved run passes first.
 - `AGAIN`, if any, has words from the cells that are run once more when the lesson has finished.
 """
 
