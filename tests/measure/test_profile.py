@@ -261,3 +261,19 @@ def test_torchs_products_are_priced_however_they_are_called():
 
 def test_a_sleep_is_said_to_be_left_out():
     assert "sleeps" in profiled("__nanosleep(1000); y[i] = x[i];", n=1024).notes[0]
+
+
+@pytest.mark.gpu
+def test_each_large_launch_on_a_gpus_tensors_is_simulated_in_its_own_copy():
+    kernel = wb.compile(f"__global__ void k(float* x) {{ {INDEX} x[i] += 1; }}").k
+    tensors = [torch.zeros(2**24, device=device) for device in ("cuda", "cuda", "cpu", "cuda")]
+
+    def each():
+        held = []
+        for x in tensors:
+            kernel[len(x) // 256, 256](x)
+            held.append(bytearray(x.nbytes))  # So that the next copy is not at the same address.
+
+    with wb.options(target="T4"):
+        wb.profile(each)
+    assert [x.cpu().unique().tolist() for x in tensors] == [[1]] * 4

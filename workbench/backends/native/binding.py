@@ -84,8 +84,11 @@ class LaunchMemory:
         return self._first.worker
 
     def _layout_key(self) -> Hashable:
-        """None for a launch with a table of tensors, a grid's barrier or textures: those change."""
-        if self._textures is not None:
+        """None for a launch with a table of tensors, a grid's barrier or textures: those change.
+
+        So do the host's copies of a GPU's tensors, which are not at the tensors' addresses.
+        """
+        if self._textures is not None or self._job.host_bytes is not Buffer.host_bytes:
             return None
         if len(self._buffers) < len(self._references) or self._job.is_cooperative:
             return None
