@@ -8,7 +8,7 @@ def claims(run):
     assert run.numbers("for tokens in", r"scores ([\d,]+)") == [32, 32 * 64, 128 * 1024]
 
     direct, tiled, _ = run.column("def on_heads", "load requests")
-    assert direct > 20 * tiled > 0
+    assert direct / tiled == approx(50, rel=0.1)
     assert not any(run.column("def on_heads", "bank conflicts"))
     direct, tiled, _ = run.column("def on_heads", "flops")
     assert direct == approx(tiled, rel=0.05)
