@@ -114,3 +114,10 @@ def test_most_wrong_indices_are_traced_to_their_line():
     counts = Counter(outcome(*one) for one in found)
     assert counts.total() > 40
     assert counts["same"] + counts["user"] >= 0.85 * counts.total()
+
+
+@pytest.mark.parametrize("name", ["bfs_pull", "lion"])
+def test_a_starter_that_changes_nothing_is_asked_whether_it_stores(name):
+    exercise = find_exercise(name, "")
+    message = judging.judge(exercise, SourceFile("", exercise.starter))[0].message
+    assert "does the kernel store into this tensor?" in message

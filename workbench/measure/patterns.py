@@ -79,13 +79,14 @@ def pattern(
     was_zero = before is None or not flat(before).cpu()[positions].any()
     is_untouched = state in (_UNWRITTEN, "unchanged") or (state == "zero" and was_zero)
     where, guess = _where(name, wrong, actual.shape, launch, is_untouched)
-    if is_untouched and not got.any():
-        # The elements that are right are so only because they should be zero.
-        guess = _NO_STORE
+    is_as_before = before is not None and torch.equal(flat(before).cpu(), got)
+    # The elements that are right are so only because they should be zero, or stay as they were.
+    has_no_store = is_untouched and (is_as_before or not got.any())
+    guess = _NO_STORE if has_no_store else guess
     singular, plural = ("was", "were") if skipped else ("is", "are")
     verb = singular if len(positions) == 1 else plural
     # A regular pattern that comes from the data says nothing about the index.
-    cause = _zeros_cause(wrong, inputs)
+    cause = "" if has_no_store else _zeros_cause(wrong, inputs)
     if known_cause:
         cause = known_cause
     elif state == "NaN":

@@ -107,4 +107,6 @@ def _reading(every: Sequence[Timing]) -> str:
         subject = "Each" if len(rows) > 1 else f'"{fastest.name}"'
         return f"{subject} takes about {duration(fastest.seconds)}."
     gain = f"{rounded(ratio)} times as fast"
-    return f'The fastest is "{fastest.name}", {gain} as "{slowest.name}".'
+    is_beaten = any(row.seconds < fastest.seconds for row in ideals)
+    subject = "Ideal rows aside, the fastest" if is_beaten else "The fastest"
+    return f'{subject} is "{fastest.name}", {gain} as "{slowest.name}".'

@@ -20,7 +20,8 @@ def explain_synchronisation(defect: defects.Defect, scene: Scene) -> Explanation
             return Explanation(
                 f"passes this barrier without {exited} of its block's threads, which went round it",
                 "CUDA allows a barrier in an `if` or a loop only if the whole block takes that "
-                f"alike. Put the work inside the `if`, and keep {barrier} outside.",
+                f"alike. Put the work inside the `if`, and keep {barrier} outside. Around a loop, "
+                "let all of the block's threads go equally often.",
             )
         case defects.BadBarrierOperands(number, threads):
             return Explanation(
