@@ -300,7 +300,7 @@ def test_an_input_that_steers_is_blamed_where_the_evidence_is_clear():
     kernel = row_kernel("y[i] = x[at[(i + 1) % n]] + i;", "const float* x, const int* at, float* y")
     result = check_row(
         kernel,
-        lambda x, at: x[at] + torch.arange(len(x)),
+        lambda x, at: x[at] + torch.arange(len(x), device=x.device),
         lambda n: (torch.randn(n), torch.randperm(n).int()),
     )
     assert "should come from at[0], but line 3 read at[1]" in told(result)
