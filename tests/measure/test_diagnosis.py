@@ -296,7 +296,9 @@ def test_a_reference_with_no_gradient_is_nudged():
     assert "indices look right" not in told(result)
 
 
+@pytest.mark.parametrize("device", ["cpu"])
 def test_an_input_that_steers_is_blamed_where_the_evidence_is_clear():
+    """A GPU's integers are not nudged, since one out of range would break its context."""
     kernel = row_kernel("y[i] = x[at[(i + 1) % n]] + i;", "const float* x, const int* at, float* y")
     result = check_row(
         kernel,

@@ -523,6 +523,7 @@ def test_the_librarys_own_kernels_pass_the_guard(monkeypatch):
     assert torch.equal(wb.fuse("x + b + 0 * rand()")(x[:, 1:], x[0, 1:]), x[:, 1:] + x[0, 1:])
     assert wb.reduce(x, "argmax") == x.argmax()
     torch.testing.assert_close(wb.reduce(x, "var", 0), x.var(0))
+    assert wb.reduce(x, "max", order="fixed") == x.max()
     for optimizer in (wb.optim.Adam, wb.optim.SGD):
         params = [torch.zeros(n) for n in (0, 3, 2100)]
         for param in params:
