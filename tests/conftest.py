@@ -35,6 +35,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # On a busy machine torch's threads spin for each other, and small operators take 20 times as
+    # long. Workers and notebooks' kernels inherit this.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     if config.getoption("--fake-gpu"):
         stack = ExitStack()
         config.fake_gpu = stack.enter_context(fake_gpu.installed())

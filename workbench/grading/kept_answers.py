@@ -9,6 +9,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+from workbench.core.decoding import decode_source
 from workbench.core.files import read_bounded, write_atomically
 from workbench.core.sources import SourceFile, normalise
 from workbench.core.wording import note
@@ -73,7 +74,7 @@ def _may_replace(old: KeptAnswer | None, new: KeptAnswer) -> bool:
 
 def _read(path: Path) -> KeptAnswer | None:
     try:
-        stored = normalise(read_bounded(path, _MOST_BYTES, ValueError()).decode())
+        stored = decode_source(read_bounded(path, _MOST_BYTES, ValueError())).text
     except (OSError, ValueError):
         return None
     text, stamp = _STAMP.sub("", stored), _STAMP.search(stored)
