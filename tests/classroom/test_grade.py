@@ -260,7 +260,7 @@ def test_students_text_stays_text():
     ("text", "words"),
     [
         ('name = "a"\nexercises = ["sqare"]', "Did you mean square?"),
-        ('name = "a"\nlessons = [13]', "no lesson 13"),
+        ('name = "a"\nlessons = [99]', "no lesson 99"),
         ('name = "a"', "has no exercises"),
         ('name = "../a"\nlessons = [1]', "assignment[1].name"),
         ('name = "a"\nlessons = [1]\npoints = { adam = 1 }', "not among its exercises"),
