@@ -78,8 +78,9 @@ def compile_answer(exercise: Exercise, source: SourceFile) -> Answer:
     """Compiles for the simulator, whatever GPU is present. Raises CompileError or LaunchError."""
     compiled = CompiledUnit(prepare_untrusted(source), exercise.card)
     module, build = Module(compiled), compiled.build
+    kernels = own_kernels(module)
     for heading in exercise.headings:
-        _require_kernel(heading, own_kernels(module))
+        _require_kernel(heading, kernels)
         for signature in build.code.signatures:
             if signature.name == heading.name:
                 _require_parameters(heading, [found.name for found in signature.parameters])

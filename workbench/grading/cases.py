@@ -13,7 +13,7 @@ from workbench.core.wording import describe, listing
 from workbench.debugger.session import Debugger
 from workbench.grading.exercises import Exercise, spelled
 from workbench.grading.own_comparison import own_problem
-from workbench.grading.settings import TURN, Sizes
+from workbench.grading.settings import Sizes
 from workbench.measure import trials
 from workbench.measure.comparison import Tolerance
 from workbench.measure.diagnosis.evidence import GivenInput, WrongRun, judged_output
@@ -206,9 +206,7 @@ class Case:
 def _roles(exercise: Exercise, drawn: Mapping[str, Any]) -> dict[str, str]:
     """The arguments' names, each with what it is."""
     roles = dict.fromkeys(drawn if exercise.is_driven else (), "")
-    for launch, heading in zip(exercise.settings.launch, exercise.headings, strict=False):
-        own = (name for name in heading.parameters if name != TURN or launch.repeat is None)
-        roles |= dict.fromkeys(own, "the kernel's parameter")
+    roles |= dict.fromkeys(exercise.launch_parameters, "the kernel's parameter")
     return roles | dict.fromkeys(exercise.constants, "the constant")
 
 

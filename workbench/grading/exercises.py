@@ -17,7 +17,7 @@ from workbench.core.target import CARDS, PublishedCard
 from workbench.cpp.declarations import Declaration, parameter_name, split
 from workbench.cpp.tokens import lex, names_in
 from workbench.grading.budgets import MEASURES, Limit
-from workbench.grading.settings import FORMAT, ExerciseSettings, read_text, read_toml
+from workbench.grading.settings import FORMAT, TURN, ExerciseSettings, read_text, read_toml
 
 SETTINGS_FILE = "exercise.toml"
 STEP_NAMES = ("Right results", "No errors", "Technique")
@@ -104,6 +104,16 @@ class Exercise:
             if name not in declared:
                 raise self.fault("starter.cu", f"has no kernel called {name}, which is launched")
         return [self._heading(declared[name]) for name in names]
+
+    @property
+    def launch_parameters(self) -> list[str]:
+        """Those that the listed launches must be given. A repeated one supplies its own turn."""
+        return [
+            name
+            for launch, heading in zip(self.settings.launch, self.headings, strict=False)
+            for name in heading.parameters
+            if name != TURN or launch.repeat is None
+        ]
 
     def _heading(self, kernel: Declaration) -> Heading:
         names = [name for tokens in kernel.parameters if (name := parameter_name(tokens))]

@@ -18,7 +18,6 @@ from workbench.grading.judging import judge
 from workbench.grading.kept_answers import keep, kept_answer, latest_pass, path_of
 from workbench.grading.launches import PARTS, listed_launches
 from workbench.grading.progress import record_of
-from workbench.grading.settings import TURN
 from workbench.measure.trials import labelled
 
 _MOST_REMEMBERED_SIZES = 64
@@ -201,9 +200,7 @@ def _sizes_in(exercise: Exercise, arithmetic: Iterable[str]) -> list[str]:
 
 def _needed_arguments(exercise: Exercise) -> list[str]:
     """Those of the kernels and of the stand-in alike, so that one call suits both."""
-    names: list[str] = []
-    for launch, heading in zip(exercise.settings.launch, exercise.headings, strict=False):
-        names += [name for name in heading.parameters if name != TURN or launch.repeat is None]
+    names = list(exercise.launch_parameters)
     if exercise.is_driven:
         kernels = [heading.name for heading in exercise.headings]
         names += [name for name in _required_parameters(exercise, "drive") if name not in kernels]
