@@ -569,8 +569,9 @@ def test_a_part_must_be_text():
 
 
 @pytest.mark.parametrize("start", [0, 64])
-def test_a_tensor_whose_storage_was_freed_is_refused(start):
-    x = torch.ones(128)[start:]
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=[pytest.mark.gpu, pytest.mark.real_gpu])])  # fmt: skip
+def test_a_tensor_whose_storage_was_freed_is_refused(start, device):
+    x = torch.ones(128, device=device)[start:]
     assert wb.reduce(x, "sum") == len(x)
     x.untyped_storage().resize_(0)
     with pytest.raises(wb.WorkbenchError, match="cannot be used"):

@@ -31,15 +31,20 @@ class Form(NamedTuple):
         return torch.empty_strided(self.shape, self.strides, dtype=self.dtype, device=self.device)
 
 
+def own_address(tensor: torch.Tensor) -> int:
+    """0 with freed storage, or in a subclass that wraps another: torch then gives the offset."""
+    address = tensor.data_ptr()
+    return address if address > tensor.storage_offset() * tensor.itemsize else 0
+
+
 def form_key(tensor: torch.Tensor) -> tuple[Any, ...]:
     """A `Form`'s fields, as a plain tuple, which is quicker to make. Empty if it has none."""
     try:
-        address, offset = tensor.data_ptr(), int(tensor.storage_offset()) * tensor.itemsize
-        # With freed storage, or in a subclass that wraps another, the address is just the offset.
-        if tensor.is_neg() or (address <= offset and tensor.numel()):
+        address = own_address(tensor)
+        if tensor.is_neg() or (not address and tensor.numel()):
             return ()
         if tensor.is_cpu:  # The simulator goes by the offset, and takes storage to be aligned.
-            address = offset
+            address = int(tensor.storage_offset()) * tensor.itemsize
         return tensor.dtype, tensor.shape, tensor.stride(), tensor.device, address % ALIGNMENT
     except RuntimeError:
         return ()

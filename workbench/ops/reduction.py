@@ -19,6 +19,7 @@ from workbench.ops.operands import (
     Form,
     form_key,
     note_lost_gradient,
+    own_address,
     remember,
     require_usable,
 )
@@ -119,7 +120,7 @@ def reduce(
         alike = ()
     result = None
     for is_like, misalignment, shortcut, plan in alike:  # noqa: B007 (the plan is used below)
-        if is_like(x) and (address := x.data_ptr()) and address % ALIGNMENT == misalignment:
+        if is_like(x) and (address := own_address(x)) and address % ALIGNMENT == misalignment:
             result = shortcut(address)
             break
     else:

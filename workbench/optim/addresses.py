@@ -19,7 +19,7 @@ from torch import Tensor
 from workbench.backends.interpreter.decoding import Unsupported
 from workbench.core import torch_private
 from workbench.core.buffers import dtype_name
-from workbench.ops.operands import Form
+from workbench.ops.operands import Form, own_address
 from workbench.optim import states
 
 # What stands in place of an address. One with NO_MEMORY is empty, or its values are not stored.
@@ -74,7 +74,7 @@ def _address(value: Any, form: Form) -> int:
     is_dense = isinstance(value, Tensor) and value.layout == torch.strided
     if not (is_dense and value.shape == form.shape and states.has_form(value, form)):
         return UNFIT
-    return value.data_ptr() if states.has_memory(value) else NO_MEMORY
+    return own_address(value) or NO_MEMORY
 
 
 def _row(form: Form) -> Iterator[int]:

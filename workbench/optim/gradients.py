@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from workbench.backends.gpu.tables import ResidentTable
-from workbench.ops.operands import Form
+from workbench.ops.operands import Form, own_address
 from workbench.optim import states
 from workbench.optim.addresses import MISSING, NO_MEMORY, AddressReader
 from workbench.runtime.planned import NULL, ArgumentTable
@@ -68,6 +68,6 @@ class GradientReader:
             raise Stale
         if not grad.numel():
             return self._in_place_of_empty
-        if not states.has_memory(grad := states.stored(grad)):
+        if not own_address(grad := states.stored(grad)):
             raise Stale
         return states.in_form(grad, form)

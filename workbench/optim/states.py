@@ -10,7 +10,7 @@ from workbench.core.errors import UsageError
 from workbench.core.torch_private import is_lazy_zeros
 from workbench.core.wording import describe
 from workbench.ops import layouts
-from workbench.ops.operands import FLOATS, Form, require_usable
+from workbench.ops.operands import FLOATS, Form, own_address, require_usable
 from workbench.ops.overlap import may_repeat_elements
 from workbench.optim.rules import UpdateRule
 
@@ -68,16 +68,11 @@ def _usable_form(subject: str, tensor: Tensor) -> Form:
 
 
 def _require_memory(subject: str, tensor: Tensor) -> None:
-    if tensor.layout != torch.strided or (tensor.numel() and not has_memory(tensor)):
+    if tensor.layout != torch.strided or (tensor.numel() and not own_address(tensor)):
         raise OptimizerError(
             f"{subject} cannot be used, because this {type(tensor).__name__} has no memory of its "
             "own. Put a plain, dense tensor in its place."
         )
-
-
-def has_memory(tensor: Tensor) -> bool:
-    """With freed storage, or in a subclass that wraps another, the address is just the offset."""
-    return tensor.data_ptr() > int(tensor.storage_offset()) * tensor.itemsize
 
 
 def stored(grad: Tensor) -> Tensor:
