@@ -66,6 +66,21 @@ def test_it_names_the_limit_the_line_and_the_cause(lines, options, limiter, line
     assert all(0 < share <= 1 + 1e-9 for share in profile.shares.values())
 
 
+@pytest.mark.parametrize("inlining", ["__forceinline__", "__noinline__"])
+def test_a_helpers_line_is_shown_with_the_call_that_costs_most(inlining):
+    helper = f"__device__ {inlining} float at(const float* x, int i) {{ return x[i]; }}\n"
+    profile = profiled("float v = at(x, i * 33 % n);", "y[i] = v;", before=helper)
+    assert profile.line == 1
+    assert "comes from line 4:\n    4 | float v = at(x, i * 33 % n);" in repr(profile)
+    assert "comes from" not in repr(profiled("y[i] = x[i];"))
+
+
+def test_of_two_calls_of_a_helper_the_scattered_one_is_shown():
+    helper = "__device__ float at(const float* x, int i) { return x[i]; }\n"
+    profile = profiled("float v = at(x, i);", "v += at(x, i * 33 % n);", "y[i] = v;", before=helper)
+    assert "comes from line 5:" in repr(profile)
+
+
 def test_requests_of_one_lane_are_not_called_repeated_loads():
     assert "the same ones" not in profiled(*CAUSES["one lane loads"][0]).advice
 
@@ -158,7 +173,8 @@ def test_with_a_gpu_the_measured_time_stands_beside_the_estimate(elementwise):
     profile = wb.profile(elementwise("if (i < n) y[i] = x[i]++;"), x)
     assert profile.measured_on == torch.cuda.get_device_name() and profile.measured_seconds > 0
     assert f"Measured on {profile.measured_on}" in repr(profile) and "ESTIMATE" in repr(profile)
-    assert (x == 1).all()
+    assert (x == 1).all() and not profile.notes
+    assert "not timed on your GPU" in repr(wb.profile(elementwise("y[i] = x[i];"), x.cpu()))
 
 
 def test_an_endless_loop_is_named_as_one(monkeypatch):

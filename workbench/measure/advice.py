@@ -5,7 +5,7 @@ from collections.abc import Callable
 from workbench.analysis.timing.blame import Blame
 from workbench.analysis.timing.estimates import Limiter, Waste
 from workbench.core.devices import WARP_SIZE
-from workbench.core.sources import place
+from workbench.core.sources import Location, place
 from workbench.core.wording import count, listing, rounded
 from workbench.measure.double_constants import accidental_doubles
 
@@ -79,14 +79,15 @@ _WASTES = {
 
 def where(blame: Blame) -> str:
     """Such as "line 7", or "" if no line of the learner's is to blame."""
-    if not (blame.location and (source := blame.estimate.sources.get(blame.location.path))):
-        return ""
-    return place(source.name, blame.location.line)
+    return place_of(blame, blame.location) if blame.location else ""
 
 
-def source_line(blame: Blame) -> str:
-    assert blame.location is not None
-    return blame.estimate.sources[blame.location.path].line(blame.location.line)
+def place_of(blame: Blame, at: Location) -> str:
+    return place(blame.estimate.sources[at.path].name, at.line)
+
+
+def source_line(blame: Blame, at: Location) -> str:
+    return blame.estimate.sources[at.path].line(at.line)
 
 
 def advice(blame: Blame, launches: int) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from workbench.analysis.timing.blame import Blame, blame, limits_of
 from workbench.analysis.timing.estimates import Estimate, Limiter, total_seconds
 from workbench.backends.gpu import timing
+from workbench.backends.gpu.driver import gpu_count
 from workbench.backends.targets import current_target
 from workbench.core.card_choice import choosing, rated_card
 from workbench.core.errors import UsageError
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
 _NOTABLE_SHARE, _CLOSE_SECOND = 0.3, 0.75
 # A missing f is so easily fixed that less will do.
 _OF_DOUBLES, _LEAST_SHARE = (Limiter.DOUBLE, Limiter.CONVERSIONS), 0.1
+_NOT_TIMED = (
+    "this was not timed on your GPU, since none of the arguments is a CUDA tensor. Timing calls "
+    "the function many times, which is safe only on tensors that wb.profile can copy."
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -93,7 +98,7 @@ def profile(function: Function, /, *arguments: Any, **named: Any) -> Profile:
         line=main.location.line if main.location else None,
         advice="\n".join(_paragraphs(blames, shares, len(estimates))),
         shares={limiter.value: share for limiter, share in shares.items()},
-        notes=costing.notes,
+        notes=[*costing.notes, *([_NOT_TIMED] if gpu_count() and not measured else [])],
         estimates=estimates,
         blames=blames,
         **measured,

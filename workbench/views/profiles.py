@@ -8,7 +8,7 @@ from workbench.analysis.timing.estimates import Estimate, Limiter, Waste
 from workbench.core.card_choice import estimate_for
 from workbench.core.sources import excerpt
 from workbench.core.wording import duration
-from workbench.measure.advice import source_line, where
+from workbench.measure.advice import place_of, source_line, where
 from workbench.measure.profiling import Profile
 from workbench.views.pages import render
 from workbench.views.tables import Table, TableCell
@@ -56,8 +56,14 @@ class ProfilePage:
 
     @property
     def excerpt(self) -> str:
-        at = self._main.location
-        return excerpt(at.line, source_line(self._main).strip()) if at and where(self._main) else ""
+        main = self._main
+        own, call = (
+            excerpt(at.line, source_line(main, at).strip()) if at else ""
+            for at in (main.location, main.call)
+        )
+        if not main.call:
+            return own
+        return f"{own}\nIts costliest use comes from {place_of(main, main.call)}:\n{call}"
 
     def _limits(self) -> Table:
         profile = self._profile

@@ -52,6 +52,6 @@ class Bill:
         excess: float = math.inf,
     ) -> None:
         if seconds > 0:
-            location = self.log.locations.get(instruction) if instruction else None
+            stack = self.log.locations.get(instruction, ()) if instruction else ()
             waste = waste if excess >= LEAST_EXCESS else Waste.NONE
-            self.charges.append(Charge(limiter, location, float(seconds), waste, float(excess)))
+            self.charges.append(Charge(limiter, stack, float(seconds), waste, float(excess)))

@@ -13,7 +13,10 @@ _LEAST_WASTED_SHARE = 0.4
 
 @dataclass(frozen=True)
 class Blame:
-    """In `estimate`, the line at `location` takes this `share` of one limit."""
+    """In `estimate`, the line at `location` takes this `share` of one limit.
+
+    If it is in a helper, `call` is the line of the kernel that led to the most of that.
+    """
 
     limiter: Limiter
     estimate: Estimate
@@ -21,6 +24,7 @@ class Blame:
     share: float = 0.0
     waste: Waste = Waste.NONE
     excess: float = 1.0
+    call: Location | None = None
 
 
 def summed(limits: Iterable[Iterable[tuple[Limiter, float]]]) -> dict[Limiter, float]:
@@ -64,9 +68,17 @@ def blame(estimates: Sequence[Estimate], limiter: Limiter) -> Blame:
     by_waste = ([one for one in charges if one.waste is waste] for waste in Waste if waste)
     wasted = max(by_waste, key=_seconds)
     if _seconds(wasted) < _LEAST_WASTED_SHARE * _seconds(charges):
-        return Blame(limiter, worst, location, share)
+        return Blame(limiter, worst, location, share, call=_dearest_call(charges))
     main = max(wasted, key=lambda charge: charge.seconds)
-    return Blame(limiter, worst, location, share, main.waste, main.excess)
+    return Blame(limiter, worst, location, share, main.waste, main.excess, _dearest_call(wasted))
+
+
+def _dearest_call(charges: Iterable[Charge]) -> Location | None:
+    by_call: dict[Location | None, float] = defaultdict(float)
+    for charge in charges:
+        is_called = charge.stack and charge.stack[-1] != charge.location
+        by_call[charge.stack[-1] if is_called else None] += charge.seconds
+    return max(by_call, key=by_call.__getitem__)
 
 
 def _seconds(charges: Iterable[Charge]) -> float:

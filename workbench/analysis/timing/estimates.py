@@ -65,13 +65,20 @@ class Waste(StrEnum):
 
 @dataclass(frozen=True)
 class Charge:
-    """A line's `seconds` of one limit. With `waste`, that is `excess` times what it might be."""
+    """A line's `seconds` of one limit. With `waste`, that is `excess` times what it might be.
+
+    `stack` has that line, and then each of the learner's calls that led to it.
+    """
 
     limiter: Limiter
-    location: Location | None
+    stack: tuple[Location, ...]
     seconds: float
     waste: Waste = Waste.NONE
     excess: float = 1.0
+
+    @property
+    def location(self) -> Location | None:
+        return self.stack[0] if self.stack else None
 
 
 @dataclass(frozen=True, kw_only=True)

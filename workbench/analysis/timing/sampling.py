@@ -99,7 +99,7 @@ class SampleLog:
     path: list[tuple[BasicBlock, Value]] = field(default_factory=list)
     visits: dict[BasicBlock, Visits] = field(default_factory=dict)
     sites: dict[MemorySite, dict[int, Requests]] = field(default_factory=lambda: defaultdict(dict))
-    locations: dict[Instruction, Location | None] = field(default_factory=dict)
+    locations: dict[Instruction, tuple[Location, ...]] = field(default_factory=dict)
     layout: Layout = field(default_factory=Layout)
     steps: int = 0
     is_whole: bool = False
@@ -150,7 +150,8 @@ class _Logger(Observer):
         log, warps = self.log, group.distinct_warps
         if (visits := log.visits.get(block)) is None:
             visits = log.visits[block] = Visits(*np.zeros((2, self.warps), np.int64))
-            log.locations |= {found: group.frame.locate(found) for found in block.instructions}
+            for found in block.instructions:
+                log.locations[found] = tuple(group.frame.own_locations(found))
             for run in mergeable_accesses(block.instructions):
                 self._runs |= dict.fromkeys(run, run)
             log.layout.add(block)

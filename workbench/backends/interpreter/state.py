@@ -184,10 +184,13 @@ class Frame(dict[str, Value]):
     def _locations(self, instruction: Instruction) -> Iterator[Location]:
         return (at for found in (instruction, *self.call_sites) for at in found.locations)
 
-    def locate(self, instruction: Instruction) -> Location | None:
-        """The innermost line of the call stack that is in the learner's own files."""
+    def own_locations(self, instruction: Instruction) -> Iterator[Location]:
+        """The lines of the call stack that are in the learner's own files, innermost first."""
         sources = self.batch.session.sources
-        return next((at for at in self._locations(instruction) if at.path in sources), None)
+        return (at for at in self._locations(instruction) if at.path in sources)
+
+    def locate(self, instruction: Instruction) -> Location | None:
+        return next(self.own_locations(instruction), None)
 
     def main_line(self, instruction: Instruction) -> int | None:
         """The innermost line of the call stack that is in the cell or file being compiled."""
