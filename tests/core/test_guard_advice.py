@@ -61,7 +61,12 @@ def advice_on(body):
         ("int lane = i % 2;\nif (lane == 0) y[i] = 1;", "puts no upper limit on `i`."),
         ("if (i < n) y[n] = 1;", "no upper limit on `n`"),
         ("if (row < 5 || col < 1) y[row * 8 + col] = 1;", "Are `&&` and `||` mixed up?"),
-        ("if (row == 7 || col == 0) y[row * 8 + col] = 1;", "put no upper limit on `row`"),
+        ("if (row == 7 || col == 0) y[row * 8 + col] = 1;", "tells the edges from the inside"),
+        ("if (row > 0 && col > 0) y[0] = 1; else y[row * 8 + col] = 2;", "tells the edges"),
+        (
+            "if (row > 0 && row < n - 38 && col < n) y[0] = 1; else y[row * 8 + col] = 2;",
+            "tells the edges",
+        ),
         ("if (row >= 5 && col >= 1) return;\ny[row * 8 + col] = 1;", "`row >= 5 && col >= 1`"),
         ("if (row < 8 && col < n) y[row * 8 + col] = 1;", "guards `row < 8` and `col < n` on line"),
         ("float v = x[i];\nif (i < n) y[i] = v;", "`i < n` on line 7 does not cover this access"),

@@ -14,6 +14,7 @@ class Lapse(IntEnum):
     # A guard would do, but the access is not under it.
     OUTSIDE_GUARD = auto()
     EITHER_PASSES = auto()
+    EDGE_TEST = auto()
     NO_UPPER_LIMIT = auto()
     INCLUDES_LIMIT = auto()
     OTHER_INDEX = auto()
@@ -45,10 +46,10 @@ def review_guards(outline: Outline | None, accesses: Sequence[WrittenAccess]) ->
 
 def _review(outline: Outline, access: WrittenAccess) -> GuardReview:
     index, used = access.index, _varying(access.index)
-    # A test for the edges, such as `row == 0 || col == 0`, is meant to pass either way.
-    edges = {found.either for found in access.conditions if found.either and found.relation == "=="}
-    tests = [found for found in access.conditions if found.either not in edges]
-    guards = [found for found in tests if used & _limited_by(found)]
+    edges = _edge_tests(access)
+    guards = [
+        found for found in access.conditions if found not in edges and used & _limited_by(found)
+    ]
     for guard in guards:
         if guard.either and sum(other.either == guard.either for other in guards) > 1:
             return GuardReview(Lapse.EITHER_PASSES, [guard])
@@ -71,6 +72,19 @@ def _review(outline: Outline, access: WrittenAccess) -> GuardReview:
     return GuardReview(Lapse.WRONG_LIMIT_OR_INDEX, guards, spelling)
 
 
+def _edge_tests(access: WrittenAccess) -> list[Condition]:
+    """The parts of each test that is meant to pass either way, as `row == 0 || col == 0` is."""
+    tests = {found.either for found in access.conditions if found.either and _is_at_an_edge(found)}
+    return [found for found in access.conditions if found.either in tests]
+
+
+def _is_at_an_edge(condition: Condition) -> bool:
+    """Whether an index is at a value, at 0 or below, or up at a length."""
+    lesser, greater = condition.sides
+    is_at_length = bool(lesser.variables and _varying(greater) and not _varying(lesser))
+    return condition.relation == "==" or greater.text == "0" or is_at_length
+
+
 def _is_window(guard: Condition) -> bool:
     """Whether it ends a loop from -r to r, which is meant to include both."""
     values = (value for variable in guard.lesser.variables for value in variable.values)
@@ -83,6 +97,9 @@ def _review_untested(outline: Outline, access: WrittenAccess, loose: list[Phrase
     is_passed = any(found.is_passed for found in access.index.ancestors())
     if is_passed or not outline.is_kernel or (used and not loose):
         return GuardReview(Lapse.UNKNOWN)
+    for edge in _edge_tests(access):
+        if any(used & _varying(side) for side in edge.sides):
+            return GuardReview(Lapse.EDGE_TEST, [edge])
     names = {variable for phrase in loose for variable in phrase.variables}
     for other in outline.conditions:
         has_length = other.greater.variables and not _varying(other.greater)

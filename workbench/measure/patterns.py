@@ -82,9 +82,10 @@ def pattern(
     is_as_before = before is not None and torch.equal(flat(before).cpu(), got)
     # The elements that are right are so only because they should be zero, or stay as they were.
     has_no_store = is_untouched and (is_as_before or not got.any())
-    guess = _NO_STORE if has_no_store else guess
+    if has_no_store:
+        where, guess = _everything(len(wrong)), _NO_STORE
     singular, plural = ("was", "were") if skipped else ("is", "are")
-    verb = singular if len(positions) == 1 else plural
+    verb = singular if (len(wrong) if has_no_store else len(positions)) == 1 else plural
     # A regular pattern that comes from the data says nothing about the index.
     cause = "" if has_no_store else _zeros_cause(wrong, inputs)
     if known_cause:
@@ -114,6 +115,8 @@ def _zeros_cause(wrong: torch.Tensor, inputs: Sequence[torch.Tensor]) -> str:
 
 
 def _nan_cause(inputs: Sequence[torch.Tensor]) -> str:
+    if any((flat(tensor).isnan() & ~is_poison(flat(tensor))).any() for tensor in inputs):
+        return "does it use a NaN from an input that it should pass over? Even 0 times NaN is NaN."
     if may_edit(Editable.CALLER):
         return (
             "does it read memory that was never set, such as torch.empty's, divide 0 by 0, "
@@ -137,9 +140,7 @@ def _where(
     positions = wrong.nonzero()[:, 0]
     total, amount, first, last = len(wrong), len(positions), int(positions[0]), int(positions[-1])
     if amount == total:
-        cause = _NO_STORE if untouched else ""
-        few = {1: "the only element", 2: "both elements"}
-        return few.get(total, f"all {total} elements"), cause
+        return _everything(total), _NO_STORE if untouched else ""
     misplaced = ""
     if untouched and _has_colliding_stores(name, launch):
         misplaced = "others were written by two threads, so check the index."
@@ -167,6 +168,10 @@ def _where(
             if len(subset) >= min(total // stride, _LEAST_IN_PART):
                 return f"{amount} elements, {wording} {stride},", "check the stride of the index."
     return f"{amount} of {total} elements", misplaced
+
+
+def _everything(total: int) -> str:
+    return {1: "the only element", 2: "both elements"}.get(total, f"all {total} elements")
 
 
 def _amount(number: int) -> str:

@@ -31,6 +31,8 @@ class Results:
 
 # Runs the function on fresh copies of the same inputs, in the simulator. It may raise.
 Rerun = Callable[[Recorder], Results]
+# Its results, why it has none, or None if it did not end.
+_Run = Results | CheckFailure | None
 
 
 class SecondOrder:
@@ -62,7 +64,7 @@ class SecondOrder:
         orders = _Orders(first, tensors, rerun)
         second = orders.run(sites_of(lines))
         if known:
-            return self._explained(known, lines, orders) if orders.is_far(second) else known
+            return self._explained(known, lines, orders, second) if orders.is_far(second) else known
         if second is None:
             self._note(lines, atomic_order.never_ended(lines))
         elif only_rounds and isinstance(second, Results) and not orders.is_far(second):
@@ -84,13 +86,15 @@ class SecondOrder:
             self.notes.append(text)
 
     def _explained(
-        self, known: CheckFailure, lines: list[AtomicLine], orders: "_Orders"
+        self, known: CheckFailure, lines: list[AtomicLine], orders: "_Orders", second: _Run
     ) -> CheckFailure:
         """For a result that is wrong in the first order already, and different in the second."""
         if not (known.mismatch and orders.is_repeatable()):
             return known
-        guilty = culprits(lines, lambda sites: orders.is_far(orders.run(sites)))
         pair = known.mismatch.actual, known.mismatch.right
+        if not orders.moves(pair[0], second):  # Another output may be free to come in any order.
+            return known
+        guilty = culprits(lines, lambda sites: orders.moves(pair[0], orders.run(sites)))
         if not differs(*(flat(tensor).double().sort().values for tensor in pair)):
             return self._worded(known, guilty, "It has the right values, in other places. Here")
         also = f"Also, {atomic_order.other_results(guilty)}"
@@ -127,13 +131,13 @@ def _is_sorted(tensor: torch.Tensor) -> bool:
 
 @dataclass(frozen=True)
 class _Orders:
-    """Runs of one case. Each gives its results, why it has none, or None if it did not end."""
+    """Runs of one case."""
 
     first: Recorder
     tensors: list[torch.Tensor]
     rerun: Rerun
 
-    def run(self, sites: AtomicSites) -> Results | CheckFailure | None:
+    def run(self, sites: AtomicSites) -> _Run:
         try:
             with rerunning(self.first.launches, sites) as recorder:
                 return self.rerun(recorder)
@@ -144,18 +148,26 @@ class _Orders:
         except Exception as error:  # Python code may trip over what the kernel left.
             return CheckFailure(f"your function raised {type(error).__name__}: {error}")
 
-    def has_changed(self, run: Results | CheckFailure | None) -> bool:
+    def has_changed(self, run: _Run) -> bool:
         if not isinstance(run, Results) or len(run.tensors) != len(self.tensors):
             return True
         return any(map(differs, run.tensors, self.tensors))
 
-    def is_far(self, run: Results | CheckFailure | None) -> bool:
+    def is_far(self, run: _Run) -> bool:
         return isinstance(run, Results) and are_far_apart(run.tensors, self.tensors)
+
+    def moves(self, output: torch.Tensor, run: _Run) -> bool:
+        """Whether the run is far from the first in the output that had these values there."""
+        if not isinstance(run, Results):
+            return False
+        pairs = zip(run.tensors, self.tensors, strict=False)
+        own = [(now, was) for now, was in pairs if not differs(was.cpu(), output)]
+        return any(are_far_apart([now], [was]) for now, was in own)
 
     def is_repeatable(self) -> bool:
         return not self.has_changed(self.run(frozenset()))
 
-    def failure(self, run: Results | CheckFailure | None) -> CheckFailure | None:
+    def failure(self, run: _Run) -> CheckFailure | None:
         if not isinstance(run, Results):
             return run
         return run.judge() if self.has_changed(run) else None

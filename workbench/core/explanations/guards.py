@@ -34,6 +34,12 @@ def advise_on_guards(review: GuardReview, array: str, scene: Scene) -> str:
                 f"The guard `{first.either}` on line {first.line} lets a thread through if just "
                 f"one index is in range. Are {scene.language.and_and_or} mixed up?"
             )
+        case Lapse.EDGE_TEST:
+            return (
+                f"The test `{first.either}` on line {first.line} tells the edges from the inside, "
+                "and lets threads that are past the end come here. Do they need a guard of their "
+                "own, or is the index wrong?"
+            )
         case Lapse.NO_UPPER_LIMIT:
             part = "" if review.unlimited == index else f", which the index `{index}` depends on"
             return (

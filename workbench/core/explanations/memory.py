@@ -115,7 +115,7 @@ def _outside(defect: OutOfBounds, location: Location | None, scene: Scene) -> tu
         given = f"{element}, but the launch gave {name} {count(at.array_bytes, 'byte')}"
         return given, _dynamic_size_advice(scene)
     if at.space != "global":
-        advice = f"Is `{name}` large enough for every index that is used?"
+        advice = f"Check the index, and what limits it. If those are right, `{name}` is too small."
     else:
         advice = advise_on_guards(review_guards(scene.outline(location), written), name, scene)
     length = count(at.array_bytes // at.element_bytes, "element")

@@ -14,7 +14,7 @@ from workbench.measure.diagnosis.astray import tell_strays
 from workbench.measure.diagnosis.evidence import WrongRun, element_label, place_element
 from workbench.measure.diagnosis.facts import Facts, LackedAxis, Stray
 from workbench.measure.diagnosis.inquiry import Inquiry
-from workbench.measure.diagnosis.unwritten import tell_unwritten
+from workbench.measure.diagnosis.unwritten import tell_stalled, tell_unwritten
 
 _MOST_STRAYS, _MOST_LINES = 2, 8
 
@@ -77,6 +77,8 @@ def _diagnosis(inquiry: Inquiry) -> Diagnosis | None:
             tell_strays(account, element, facts.strays[:_MOST_STRAYS])
         else:
             _tell_arithmetic(account, element, facts)
+    elif facts.stalled:
+        tell_stalled(account, facts.stalled, element, inquiry.element[0])
     elif inquiry.tracer.has_everything:
         axes = tell_unwritten(account, inquiry.tracer.logs, element, *inquiry.element)
     lacking = [found for found in facts.axes if found.name[-1] in axes]
@@ -132,7 +134,12 @@ def _tell_arithmetic(account: Account, element: str, facts: Facts) -> None:
             names = [f"lines {listing(location.line for _, location in lines)}"]
         start = "Start with" if facts.suspects[_MOST_LINES:] else "Look at"
         sentences.append(f"{start} what is computed on {listing(names)}.")
-        if not (facts.has_right_inputs or facts.crossed):
+        if facts.untraced:
+            sentences.append(
+                "What it read was prepared by host code, which cannot be traced. So the mistake "
+                f"may also be before that, in {listing(facts.untraced, 'or')}."
+            )
+        elif not (facts.has_right_inputs or facts.crossed):
             sentences.append("If that is right, check each index and condition on the way there.")
         account.line = facts.suspects[0][1].line
     if sentences:

@@ -98,8 +98,12 @@ class Facts:
     unset_read: SliceEvent | None = None
     right_elsewhere: tuple[KeptLaunch, NamedArray] | None = None
     axes: list[LackedAxis] = field(default_factory=list)
+    # Like launches that were all given the tensor, of which only the first wrote to it.
+    stalled: list[KeptLaunch] = field(default_factory=list)
+    # Earlier kernels, whose results may have come in by way of host code.
+    untraced: list[str] = field(default_factory=list)
 
     @property
     def is_conclusive(self) -> bool:
         found = self.strays, self.has_same_inputs, self.unset_read, self.right_elsewhere
-        return any(found) or self.is_stored_amiss or bool(self.ungiven)
+        return any(found) or self.is_stored_amiss or bool(self.ungiven or self.stalled)

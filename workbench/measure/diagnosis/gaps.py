@@ -101,6 +101,23 @@ def find_gap(logs: list[Log], array: NamedArray, index: int) -> Gap | None:
     )
 
 
+def stalled_launches(debugger: Debugger, logs: list[Log], array: NamedArray) -> list[KeptLaunch]:
+    """Several like launches that get the array, if the first wrote to it and then none did."""
+    writers = [log.launch for log in logs if any(True for _ in _stores(log, array))]
+    if len(writers) != 1:
+        return []
+    alike = [
+        log.launch
+        for log in logs
+        if (log.launch.name, log.launch.shape) == (writers[0].name, writers[0].shape)
+        if any(
+            (given.name, given.bank, given.offset) == (array.name, array.bank, array.offset)
+            for given in debugger.memory.arrays[log.launch]
+        )
+    ]
+    return alike if len(alike) > 1 and alike[0] is writers[0] else []
+
+
 def _has_overlap(log: Log, array: NamedArray) -> bool:
     pairs = [
         np.stack([store.places, store.event.frame.cohort.threads(store.lanes)], axis=1)

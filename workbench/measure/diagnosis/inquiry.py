@@ -1,5 +1,7 @@
 """Gathers the facts about a run's first wrong element."""
 
+from itertools import takewhile
+
 import numpy as np
 import torch
 
@@ -13,6 +15,7 @@ from workbench.measure.diagnosis.coverage import lacked_axes
 from workbench.measure.diagnosis.dependence import Dependence
 from workbench.measure.diagnosis.evidence import JudgedOutput, WrongRun
 from workbench.measure.diagnosis.facts import Facts, Stray
+from workbench.measure.diagnosis.gaps import stalled_launches
 from workbench.measure.diagnosis.strays import InputComparison
 from workbench.measure.poison import is_near_poison
 from workbench.ptx.isa import effects
@@ -53,6 +56,9 @@ class Inquiry:
             if not (facts.strays or facts.is_chosen):
                 facts.suspects = self._suspects()
                 facts.right_outputs = self._right_apart_from(facts.suspects)
+                facts.untraced = self._untraced()
+        if self._is_whole and not self.traced.events:
+            facts.stalled = stalled_launches(self.run.debugger, self.tracer.logs, self.element[0])
         if not self.traced.events or any(stray.unread.size for stray in facts.strays):
             launches = self.run.debugger.launches
             facts.axes = [found for launch in launches for found in lacked_axes(launch)]
@@ -90,6 +96,12 @@ class Inquiry:
                 if (rows != rows[0]).any() and not self._is_written_before(launch, array):
                     return True
         return False
+
+    def _untraced(self) -> list[str]:
+        names = [launch.name for launch in self.run.debugger.launches]
+        traced = {found.event.frame.cohort.launch.name for found in self.traced.events}
+        earlier = list(dict.fromkeys(takewhile(lambda name: name not in traced, names)))
+        return earlier if earlier and self._has_hidden_inputs() else []
 
     def _is_written_before(self, launch: KeptLaunch, array: NamedArray) -> bool:
         logs = self.tracer.logs[: [log.launch for log in self.tracer.logs].index(launch)]

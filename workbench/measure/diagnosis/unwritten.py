@@ -22,7 +22,10 @@ def tell_unwritten(
 ) -> frozenset[str]:
     """Gives the axes of the launch that may be to blame."""
     if not (gap := find_gap(logs, array, index)):
-        account.say(f"No thread wrote to {array.name} at all.")
+        output, sentence = element.partition("[")[0], f"No thread wrote to {array.name} at all."
+        if output != array.name and not output.startswith("result"):
+            sentence += f" That is the kernel's name for {output}."
+        account.say(sentence)
         store = line_that_touches(account.debugger, array, "store")
         if store and not _tell_guard(account, *store, 0, "Take"):
             account.blame(*store, f"Why does none get to {line_name(*store)}?")
@@ -38,6 +41,18 @@ def tell_unwritten(
         return gap.culprit.variable.axes
     account.tell_store(gap.nearest, f"The nearest, {_nearest(gap, array)},")
     return frozenset("xyz")
+
+
+def tell_stalled(
+    account: Account, launches: list[KeptLaunch], element: str, array: NamedArray
+) -> None:
+    sentence = (
+        f"No thread wrote {element}. Of the {len(launches)} launches of {launches[0].name}, only "
+        f"the first wrote to {array.name}. What is different for the second: its arguments, or "
+        "something that the first left in memory?"
+    )
+    store = line_that_touches(account.debugger, array, "store")
+    account.blame(launches[0], store[1] if store else None, sentence)
 
 
 def _nearest(gap: Gap, array: NamedArray) -> str:
