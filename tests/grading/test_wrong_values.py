@@ -53,6 +53,30 @@ def test_an_infinite_input_is_explained_with_no_warning_from_numpy():
     assert "are NaN" in verdict.message
 
 
+@pytest.mark.parametrize(
+    ("name", "said", "not_said"),
+    [
+        ("bug_first_replay", "Of the 3 launches of count_clipped, only the first wrote", "guard"),
+        ("bug_float_keys", "may also be before that, in to_keys", "each index"),
+        ("bug_last_tile", "Has a loop run out of copies to start?", "wrong stage"),
+        ("bug_unused_slots", "a NaN from an input", "divide 0 by 0"),
+        ("attention_backward", "all 512 elements are zero", "outside the first"),
+        ("muon_iteration", "That is the kernel's name for update", "outside the first"),
+    ],
+)
+def test_a_starter_is_told_what_is_so_and_no_more(name, said, not_said):
+    exercise = find_exercise(name, "")
+    message = judging.judge(exercise, SourceFile("", exercise.starter))[0].message
+    assert said in message and not_said not in message
+
+
+def test_a_wrong_count_is_not_blamed_on_the_order_of_a_queue():
+    exercise = find_exercise("bug_block_queue", "")
+    source = SourceFile("", exercise.starter.replace("k < held", "k < min(held, ROOM)"))
+    message = judging.judge(exercise, source)[0].message
+    assert "count[0] is" in message and "order" not in message
+
+
 def test_every_verdict_that_ran_can_be_stepped():
     assert step_opened_by(judged("adam")).variables["i"] == 0
     faulty = judged("adam", "i >= n", "i > n")

@@ -57,6 +57,8 @@ class CopiesInFlight(Observer):
         self._batch, self._started = batch, 0
         self._copies: dict[int, _Copy] = {}
         self._commits = np.zeros(batch.size, np.int64)
+        # For each lane, its commits less what its latest wait left in flight.
+        self._awaited = np.full(batch.size, np.iinfo(np.int64).min)
         # For each cell of a shared array, the number of the copy that is filling it, or 0.
         self._fillers: dict[Region, Value] = {}
 
@@ -134,11 +136,13 @@ class CopiesInFlight(Observer):
             own = copy.is_in_flight & is_here[copy.lanes]
             later = self._commits[copy.lanes] - copy.groups - 1
             if (left := own & (later < allowed)).any():
-                needed = int(later[np.argmax(left)])
-                copy.wait = ShortWait(location, allowed, needed if needed >= 0 else None)
+                needed, lane = int(later[np.argmax(left)]), copy.lanes[np.argmax(left)]
+                is_stale = bool(self._commits[lane] - allowed == self._awaited[lane])
+                copy.wait = ShortWait(location, allowed, needed if needed >= 0 else None, is_stale)
             if (covered := own & ~left).any():
                 self._count_as_written(copy, covered, Landing(location, by_barrier=False))
                 self._land(copy, covered)
+        self._awaited[group.lanes] = self._commits[group.lanes] - allowed
 
     def on_copies_tied(
         self, group: Group, instruction: Instruction, keys: Value, only_latest: bool

@@ -17,6 +17,7 @@ class Counters:
 
     `instructions` and `branches` count once for each warp, `flops` and `atomics` for each thread.
     `tensor_flops` are those of matrix products, which `flops` leaves out.
+    `pipelined_waits` are a warp's waits for copies that leave a later group in flight.
     `by_line` holds the counters of each line of the source that was compiled.
     """
 
@@ -42,6 +43,7 @@ class Counters:
     most_atomics_on_one_address: int = 0
     barriers: int = 0
     tensor_flops: int = 0
+    pipelined_waits: int = 0
     by_line: dict[int, "Counters"] = field(default_factory=dict, repr=False)
 
     @property

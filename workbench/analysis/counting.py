@@ -61,6 +61,9 @@ class CountingObserver(Observer):
         self._by_lane: dict[tuple[str, int | None], Value] = {}
         self._latest_sectors = 0
 
+    def on_batch(self, batch: Batch) -> None:
+        self._groups_in_flight = np.zeros(batch.size, np.int64)
+
     @property
     def counters(self) -> Counters:
         total: Any = sum(self._by_line.values(), Counter())
@@ -171,6 +174,15 @@ class CountingObserver(Observer):
         )
         counts["global_load_sectors"] += max(0, more)
         counts["shared_bank_conflicts"] += conflicts
+
+    def on_commit(self, group: Group, instruction: Instruction) -> None:
+        self._groups_in_flight[group.lanes] += 1
+
+    def on_copy_wait(self, group: Group, instruction: Instruction, allowed: int) -> None:
+        left = np.minimum(self._groups_in_flight[group.lanes], allowed)
+        self._groups_in_flight[group.lanes] = left
+        counts = self._by_line[group.frame.main_line(instruction)]
+        counts["pipelined_waits"] += len(np.unique(group.warps[left > 0]))
 
     def on_failed_swap(self, access: Access) -> None:
         """Takes back what was counted for the attempt, and the arithmetic that led to it."""

@@ -421,12 +421,14 @@ class ActiveMaskAsFull(Defect):
 class ShortWait:
     """A wait that let `allowed` groups stay in flight, where only `needed` would have done.
 
-    `needed` is None if the copy had not been committed to any group.
+    `needed` is None if the copy had not been committed to any group. One that `is_stale` covers
+    no group that an earlier wait did not.
     """
 
     location: Location | None
     allowed: int
     needed: int | None
+    is_stale: bool
 
 
 @dataclass(frozen=True)

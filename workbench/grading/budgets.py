@@ -28,8 +28,9 @@ MEASURES = {
     "divergent_branches": "branches at which a warp's lanes part",
     "active_lanes_per_instruction": "lanes active in the average instruction",
     "instructions": "instructions, counted for each warp",
-    "flops": "floating-point operations",
+    "flops": "ordinary floating-point operations",
     "tensor_flops": "floating-point operations on tensor cores",
+    "pipelined_waits": "waits that leave later copies in flight, counted for each warp",
 }
 _MOST_LINES = 3
 

@@ -144,6 +144,9 @@ def _counter_by_line(focus: Focus, reading: Reading, lead: str) -> Picture:
     elif limit.is_floor and counter == "tensor_flops":
         counter, heading = "flops", "ordinary flops"
         advice = "The marked lines do their arithmetic without tensor cores."
+    elif limit.is_floor and counter == "pipelined_waits":
+        counter, heading = "global_load_requests", "copies"
+        advice = "The marked lines start the copies."
     values = {line: getattr(found, counter) for line, found in by_line.items()}
     most = max(values.values(), default=0)
     cells = {

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
 from workbench.core.errors import ExerciseError
 from workbench.core.wording import describe, listing
-from workbench.measure.own_comparison import side_by_side
+from workbench.measure.own_comparison import is_truth_value, side_by_side
 from workbench.measure.verdicts import CheckFailure
 
 Outputs = dict[str, Any]
@@ -41,9 +39,9 @@ def own_problem(
 
 
 def _said(answer: Any, fault: Callable[[str], ExerciseError]) -> bool | str:
-    if isinstance(answer, torch.Tensor) and answer.dtype == torch.bool and answer.numel() == 1:
+    if is_truth_value(answer):
         return bool(answer)
-    if not isinstance(answer, bool | str):
+    if not isinstance(answer, str):
         wanted = "True, False or a sentence that says what is wrong"
         raise fault(f"must return {wanted} from compare(), not {describe(answer)}")
     return answer

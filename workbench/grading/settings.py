@@ -24,6 +24,7 @@ REASONS = (WRONG_RESULTS, BAD_LAUNCH, *get_args(Kind), *MEASURES)
 TURN = "turn"
 _MOST_BYTES = 1 << 20
 _SINCE_FORMAT_2 = ("target", "constants", "own_comparison")
+_COUNTERS_OF_FORMAT_2 = ("tensor_flops", "pipelined_waits")
 
 Sizes = dict[str, int | float | str]
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -114,7 +115,7 @@ class ExerciseSettings(TomlTable):
         """An older workbench then says that it is too old, and not that a key is misspelt."""
         newer = [key for key in _SINCE_FORMAT_2 if key in self.model_fields_set]
         newer += ["repeat" for launch in self.launch if launch.repeat is not None]
-        newer += [one.counter for one in self.budget if one.counter == "tensor_flops"]
+        newer += [one.counter for one in self.budget if one.counter in _COUNTERS_OF_FORMAT_2]
         if newer and self.format == 1:
             raise ValueError(f"{newer[0]} needs `format = 2`")
         return self

@@ -15,6 +15,12 @@ from workbench.runtime.copies import copy_arrays
 _MOST_SHOWN = 6
 
 
+def is_truth_value(answer: Any) -> bool:
+    if isinstance(answer, torch.Tensor):
+        return answer.dtype == torch.bool and answer.numel() == 1
+    return isinstance(answer, bool | np.bool_)
+
+
 def accepts(compare: Function, got: Any, expected: Any, inputs: tuple[Any, ...]) -> bool:
     """It gets copies, so it may sort them in place."""
     try:
@@ -22,9 +28,7 @@ def accepts(compare: Function, got: Any, expected: Any, inputs: tuple[Any, ...])
     except Exception as error:
         error.add_note("It came from compare, which is called as compare(got, expected, *inputs).")
         raise
-    if isinstance(answer, torch.Tensor) and answer.dtype == torch.bool and answer.numel() == 1:
-        return bool(answer)
-    if isinstance(answer, bool | np.bool_):
+    if is_truth_value(answer):
         return bool(answer)
     raise UsageError(
         f"wb.check: compare must return True or False, but it returned {describe(answer)}. "

@@ -31,11 +31,15 @@ def _advice(defect: CopyInFlight, scene: Scene) -> str:
             f"The wait on {where} covers only copies that have been committed. Commit this one "
             "first, as with __pipeline_commit()."
         )
+    leaves = f"The wait on {where} leaves the latest {count(wait.allowed, 'group')} of copies in"
+    if wait.is_stale:
+        return (
+            f"{leaves} flight. Nothing has been committed since the wait before it, so this time "
+            "it waits for nothing new. Has a loop run out of copies to start? Then its last turns "
+            "must still commit a group, which may be empty, or else leave fewer in flight."
+        )
     if not wait.needed:
         later = "this copy is in the latest. To cover it, the wait must leave none"
     else:
         later = f"only {wait.needed} came after this copy's. To cover it, leave {wait.needed}"
-    return (
-        f"The wait on {where} leaves the latest {count(wait.allowed, 'group')} of copies in "
-        f"flight, and {later}. If this is the wrong stage's buffer, check its index."
-    )
+    return f"{leaves} flight, and {later}. If this is the wrong stage's buffer, check its index."
