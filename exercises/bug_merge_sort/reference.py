@@ -6,9 +6,9 @@ from torch import Tensor
 import workbench as wb
 
 
-def inputs(n: int, levels: int) -> dict[str, Tensor]:
-    """Fewer `levels` make more ties. Each run of four keys is already sorted."""
-    keys = torch.randint(levels, (wb.blocks(n, 4), 4), dtype=torch.int32) - levels // 2
+def inputs(n: int, key_range: int) -> dict[str, Tensor]:
+    """A smaller `key_range` makes more ties. Each run of four keys is already sorted."""
+    keys = torch.randint(key_range, (wb.blocks(n, 4), 4), dtype=torch.int32) - key_range // 2
     return {"keys": keys.sort().values.view(-1)[:n].clone(), "values": torch.arange(n).int()}
 
 

@@ -2,10 +2,10 @@ import torch
 from torch import Tensor
 
 
-def inputs(n: int, entries: int, filled: int = 0, hub: int = 0) -> dict[str, Tensor]:
-    """Only `filled` rows, evenly spaced, may have entries. The middle row gets `hub` of them."""
-    spacing = n // (filled or n)
-    rows = torch.randint(filled or n, (entries,)) * spacing + spacing // 2
+def inputs(n: int, entries: int, rows_in_use: int = 0, hub: int = 0) -> dict[str, Tensor]:
+    """The `rows_in_use` are evenly spaced. The middle row gets `hub` of the entries."""
+    spacing = n // (rows_in_use or n)
+    rows = torch.randint(rows_in_use or n, (entries,)) * spacing + spacing // 2
     rows[:hub] = n // 2
     lengths = torch.bincount(rows, minlength=n)
     return {

@@ -3,12 +3,12 @@ from torch import Tensor
 
 
 def inputs(
-    m: int, n: int, levels: int = 50, shift: float = 0.0, infinite: float = 0.0
+    m: int, n: int, key_range: int = 50, shift: float = 0.0, infinite: float = 0.0
 ) -> dict[str, Tensor]:
-    """Fewer `levels` make more ties. `shift` moves `b`, and the share `infinite` is infinite."""
+    """A small `key_range` makes ties. `shift` moves `b`, and the share `infinite` is infinite."""
 
     def ascending(length: int) -> Tensor:
-        x = torch.randint(levels, (length,)) / levels - 0.5
+        x = torch.randint(key_range, (length,)) / key_range - 0.5
         return torch.where(torch.rand(length) < infinite, (x + 1e-9) * torch.inf, x).sort().values
 
     return {

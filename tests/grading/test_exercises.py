@@ -26,6 +26,15 @@ def solution_of(exercise):
     return SourceFile("", (exercise.folder / "solution.cu").read_text())
 
 
+def assert_right_on_the_gpu(exercise, source):
+    answer, sizes = compile_answer(exercise, source).for_this_machine(), exercise.settings.sizes
+    for number, these in enumerate([*sizes.checked, sizes.counted]):
+        case = Case(exercise, these, 0, number, "cuda")
+        arguments = case.fresh_arguments()
+        answer.run(case, arguments)
+        assert case.first_problem(arguments, None) is None, (source.name, these)
+
+
 def test_the_set_covers_the_course():
     topics = Counter(exercise.settings.topic for exercise in EXERCISES)
     assert len(EXERCISES) >= 48
@@ -102,13 +111,15 @@ def test_an_exercise_tells_right_from_wrong(exercise):
     ids=lambda found: found.name,
 )
 def test_a_solution_is_right_on_the_gpu_at_every_size(exercise):
-    answer = compile_answer(exercise, solution_of(exercise)).for_this_machine()
-    sizes = exercise.settings.sizes
-    for number, these in enumerate([*sizes.checked, sizes.counted]):
-        case = Case(exercise, these, 0, number, "cuda")
-        arguments = case.fresh_arguments()
-        answer.run(case, arguments)
-        assert case.first_problem(arguments, None) is None, these
+    assert_right_on_the_gpu(exercise, solution_of(exercise))
+
+
+@pytest.mark.gpu
+@pytest.mark.real_gpu
+@each_exercise
+def test_the_other_answers_are_right_on_the_gpu_at_every_size(exercise):
+    for path in sorted(exercise.folder.glob("right/*.cu")):
+        assert_right_on_the_gpu(exercise, SourceFile(path.name, path.read_text()))
 
 
 @pytest.mark.gpu

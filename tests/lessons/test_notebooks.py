@@ -92,6 +92,8 @@ def test_a_lesson_has_its_parts(lesson):
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     for part in ("In this lesson you will", "**Predict", "**Fix it", "## Recap"):
         assert part in prose
+    for prediction in prose.split("**Predict")[1:]:
+        assert "<details>" in prediction.partition("\n## ")[0], prediction[:80]
     for link in re.findall(r"\]\(([^)#\s]+\.\w+)\)", prose):
         assert (lesson.parent / link).exists(), link
     assert notebook.metadata.colab.gpuType == "T4"
