@@ -71,7 +71,7 @@ def test_constants_are_set_for_every_case(weigh):
 def test_a_wrong_tap_is_traced_to_its_line_and_no_further(weigh):
     verdict = verdict_on(weigh, WEIGH.replace("taps[1]", "taps[0]"))
     assert verdict.reasons == ("results",) and verdict.diagnosis.line == 4
-    assert "no kernel was given" not in verdict.message and "indices look" not in verdict.message
+    assert "no kernel was given" not in verdict.message and "likelier" not in verdict.message
 
 
 @pytest.mark.parametrize(

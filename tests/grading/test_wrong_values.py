@@ -94,7 +94,7 @@ def test_every_verdict_that_ran_can_be_stepped():
         ("csr_to_ell/wrong/row_after_row", "line 10 read cols[1]", "row_start"),
         # Here what is skipped does account for the value.
         ("segmented_matvec/wrong/one_row_for_each_warp", "line 8 read only rows[0].\nThat read", "can change"),
-        ("top_k/starter", "written on line 15", "indices look right"),
+        ("top_k/starter", "written on line 15", "arithmetic is likelier"),
         ("bfs_pull/wrong/seen_vertices_return", "condition on line 13", "stride|line 15"),
         ("bug_cold_rim/starter", "also depend on plate[0, 1]", "function's|never read|got as far|meant to"),
         ("bug_chessboard/wrong/black_first", "One read on the way", "That read|never read"),

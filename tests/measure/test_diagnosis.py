@@ -166,7 +166,7 @@ def test_a_result_that_torch_has_computed_on_is_not_guessed_at():
 
 def test_right_indices_with_wrong_arithmetic_are_told_so():
     result = check_matmul("sum += a", "sum -= a")
-    assert "the indices look right and the arithmetic does not" in told(result)
+    assert "the arithmetic is likelier to be wrong than an index" in told(result)
     assert told(result).endswith("on line 7.")
     assert "<img" not in result._repr_html_()
 
@@ -293,7 +293,7 @@ def test_a_reference_with_no_gradient_is_nudged():
     kernel = row_kernel("y[i] = x[i] + x[(i + 2) % n];", "const int* x, int* y")
     result = check_row(kernel, lambda x: x + x.roll(-1), lambda n: (torch.arange(n).int() ** 2,))
     assert "depend on x[1], but" in told(result)
-    assert "indices look right" not in told(result)
+    assert "arithmetic is likelier" not in told(result)
 
 
 @pytest.mark.parametrize("device", ["cpu"])

@@ -120,8 +120,8 @@ def _tell_arithmetic(account: Account, element: str, facts: Facts) -> None:
         sentences.append(f"The kernel got {given}. Are they swapped in the launch?")
     elif facts.has_right_inputs:
         sentences.append(
-            f"{element} came from the same input elements as the reference's, so the indices look "
-            "right and the arithmetic does not."
+            f"{element} came from the same input elements as the reference's, so the arithmetic "
+            "is likelier to be wrong than an index."
         )
     for names, state in ((facts.right_outputs, "right"), (facts.wrong_outputs, "wrong too")):
         if names:
