@@ -83,7 +83,8 @@ def test_copies_kernels_and_streams_compare_as_on_a_gpu(run):
     assert 1.5 < gains["pipeline"] < 3
     assert 3.5 < gains["small kernels"] <= 4
     assert [gains["pageable pipeline"], gains["large kernels"]] == pytest.approx([1, 1], rel=0.02)
-    assert 100e-6 / 2 < times["a graph of those"] <= times["100 tiny kernels"]
+    saved = times["100 tiny kernels"] - times["a graph of those"]
+    assert saved == pytest.approx(99 * (rates.next_launch_seconds - rates.graph_node_seconds), 0.01)
 
 
 def test_events_give_the_models_total_whatever_the_host_does(timed, estimates):
@@ -174,13 +175,6 @@ def test_a_graph_that_is_launched_again_and_again_keeps_its_order(timed):
 def test_managed_memory_gets_a_note(timed):
     _, notes = timed("float* m; cudaMallocManaged(&m, 4); *m = 0; TIME(add<<<1, 1>>>(m, 1))")
     assert "on the card already" in notes
-
-
-def test_a_graph_says_that_its_gain_is_left_out(timed):
-    body = """cudaGraph_t graph; cudaGraphExec_t made; cudaStreamBeginCapture(a, cudaStreamCaptureModeGlobal);
-        add<<<1, 1, 0, a>>>(x, 1); cudaStreamEndCapture(a, &graph); cudaGraphInstantiate(&made, graph, 0, 0, 0);
-        TIME(cudaGraphLaunch(made, a))"""
-    assert "a graph of small kernels gains more" in timed(body)[1]
 
 
 def test_the_hosts_memory_is_never_as_fast_as_the_cards(timed):

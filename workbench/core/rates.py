@@ -17,6 +17,8 @@ class Rates:
     # What an empty kernel takes between two events, and what each further one adds.
     launch_seconds: float
     next_launch_seconds: float
+    # What each further one adds in a graph.
+    graph_node_seconds: float
     # For the whole card.
     blocks_per_second: float
     dram_bytes_per_second: float

@@ -49,4 +49,4 @@ def estimates(run):
     assert run.numbers(STAIRCASE, r"in ([\d.]+) ms") == approx([four], rel=0.05)
     assert four / one == approx(5 / 8, abs=0.05)
     launches, replays = run.numbers(GRAPH, r"([\d.]+) ms")
-    assert replays == approx(launches, rel=0.1)
+    assert replays < launches / 1.25

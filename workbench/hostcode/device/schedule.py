@@ -17,10 +17,6 @@ from workbench.hostcode.device.work import Work, WorkKind
 
 # Fills and copies within the card's memory compete with kernels. Each other kind has an engine.
 _ENGINES = {WorkKind.OTHER: WorkKind.KERNEL}
-_GRAPH = (
-    "the estimate starts a graph's kernels as slowly as separate launches. A GPU usually starts "
-    "them faster, so a graph of small kernels gains more there than it does here."
-)
 
 
 class EventMark(NamedTuple):
@@ -53,7 +49,7 @@ class Schedule:
         """With an unknown cost it keeps its place in the order, and no time is given across it."""
         (work, stream, tick), rates = operation, self._rates
         seconds, share, holds_host, caveat = cost if isinstance(cost, WorkCost) else NO_WORK
-        seconds += rates.next_launch_seconds if self._is_back_to_back else rates.launch_seconds
+        seconds += self._start_up_seconds(operation)
         self._operations, self._is_back_to_back = self._operations + 1, True
         engine = _ENGINES.get(work.kind, work.kind)
         task = EngineTask(self._operations, engine, self._host_seconds, seconds, share)
@@ -76,7 +72,6 @@ class Schedule:
     def add_graph_launch(self) -> None:
         """The host submits all of its nodes with one call."""
         self._host_seconds += self._rates.next_launch_seconds
-        self.caveats[_GRAPH] = None
 
     def add_wait(self, clock: VectorClock, frames: Frames) -> None:
         self._hold_host(self._tasks_at(clock), frames)
@@ -116,6 +111,12 @@ class Schedule:
         """Plays out the work that the program never waited for."""
         for tasks in self._tasks.values():
             self._end_of([*tasks.values()])
+
+    def _start_up_seconds(self, operation: StreamOperation) -> float:
+        if not self._is_back_to_back:
+            return self._rates.launch_seconds
+        is_node = operation.stream.is_in_graph and operation.work.kind is WorkKind.KERNEL
+        return self._rates.graph_node_seconds if is_node else self._rates.next_launch_seconds
 
     def _tasks_at(self, clock: VectorClock) -> list[EngineTask]:
         tasks = self._tasks

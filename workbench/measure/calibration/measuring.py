@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from enum import IntEnum
 from functools import cache, cached_property, partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import torch
@@ -20,6 +21,7 @@ _UNROLLED, _CHAINS, _THREADS, _BLOCKS_FOR_AN_SM = 16, 8, 256, 8
 _TILE_FLOPS = 2 * 16 * 8 * 16
 _LEAST_SECONDS, _MOST_TURNS = 4e-4, 1 << 22
 _MOST_BYTES, _HOST_BYTES, _LAUNCHES = 1 << 29, 1 << 26, 16
+_GRAPHS, _NODES = 9, 128
 _OPERATIONS = ("float", "integer", "double", "special", "conversion", "shuffle")
 
 
@@ -38,6 +40,14 @@ def _seconds_for_a_turn(launch: Callable[[int], object], turns: int = 8) -> floa
     while (shorter := _seconds(partial(launch, turns))) < _LEAST_SECONDS and turns < _MOST_TURNS:
         turns *= min(64, 1 + int(_LEAST_SECONDS / shorter * 1.5))
     return (_seconds(partial(launch, 2 * turns)) - shorter) / turns
+
+
+def _seconds_for_a_replay(launch: Callable[[], object]) -> float:
+    graph = torch.cuda.CUDAGraph()
+    with overriding(forced=Mode.RAW), torch.cuda.graph(graph):
+        for _ in range(_NODES):
+            launch()
+    return _seconds(graph.replay)
 
 
 def _power_of_two_within(limit: int) -> int:
@@ -87,6 +97,9 @@ class Microbenchmarks:
         yield "launch_seconds", (one := _seconds(idle[1, 1]))
         several = _seconds(lambda: [idle[1, 1]() for _ in range(_LAUNCHES)])
         yield "next_launch_seconds", (several - one) / (_LAUNCHES - 1)
+        # Each graph keeps a speed of its own, and like ones differ by a third.
+        replay = median(_seconds_for_a_replay(idle[1, 1]) for _ in range(_GRAPHS))
+        yield "graph_node_seconds", (replay - one) / (_NODES - 1)
         yield "blocks_per_second", 1 / _seconds_for_a_turn(lambda n: idle[n, WARP_SIZE](), 1 << 16)
 
     def _traffic(self) -> Iterator[tuple[str, float]]:
