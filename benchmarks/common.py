@@ -113,6 +113,9 @@ def number_printed_by(program: str, simulates: bool = False) -> float:
     return float(printed.getvalue())
 
 
+def edited(file: str, edit: int) -> str:
+    return (FOLDER / file).read_text().replace("EDIT", f"{edit}.0f")
+
+
 def square_source(edit: int, host_file: str = "") -> str:
-    files = ["square.cu", *filter(None, [host_file])]
-    return "".join((FOLDER / name).read_text() for name in files).replace("EDIT", f"{edit}.0f")
+    return "".join(edited(file, edit) for file in ("square.cu", host_file) if file)

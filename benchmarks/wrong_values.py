@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 
 from benchmarks.common import Comparison
 from benchmarks.mutations import KINDS, Mutation, mutations, statement_of, uses_result
@@ -15,6 +16,8 @@ from workbench.grading.verdicts import Verdict
 SEED = 2
 # How many mutations of each solution are tried, by kind.
 TRIED = {"index": 16, "loop": 3, "condition": 3, "arithmetic": 4}
+# The first and last lesson of each. The diagnosis was tuned on the first part.
+PARTS = ((1, 12), (13, 20))
 TARGETS = {"index": (0.9, 1.0)}
 
 
@@ -42,12 +45,15 @@ def outcome(mutant: str, mutation: Mutation, verdict: Verdict) -> str:
 
 
 def comparisons(quick: bool) -> Iterator[Comparison]:
-    for kind in KINDS:
-        exercises = all_exercises()[:: 6 if quick else 1]
+    for (first, last), kind in product(PARTS, KINDS):
+        exercises = [one for one in all_exercises() if first <= one.settings.lesson <= last]
         counts = Counter(
-            outcome(*found) for one in exercises for found in wrong_valued(one, kind, SEED)
+            outcome(*found)
+            for one in exercises[:: 6 if quick else 1]
+            for found in wrong_valued(one, kind, SEED)
         )
         total, unit = ("fail on their values", counts.total()), "{:.0f}".format
-        work, found = f"{kind} mistakes, traced to", counts["same"] + counts["user"]
+        work = f"lessons {first} to {last}: {kind} mistakes, traced to"
+        found = counts["same"] + counts["user"]
         yield Comparison(f"{work} the line or a direct use", found, *total, TARGETS.get(kind), unit)
         yield Comparison(f"{work} the very line", counts["same"], *total, None, unit)
