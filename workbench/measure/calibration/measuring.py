@@ -97,7 +97,7 @@ class Microbenchmarks:
         yield "launch_seconds", (one := _seconds(idle[1, 1]))
         several = _seconds(lambda: [idle[1, 1]() for _ in range(_LAUNCHES)])
         yield "next_launch_seconds", (several - one) / (_LAUNCHES - 1)
-        # Each graph keeps a speed of its own, and like ones differ by a third.
+        # Like graphs can differ in speed, so one is not enough.
         replay = median(_seconds_for_a_replay(idle[1, 1]) for _ in range(_GRAPHS))
         yield "graph_node_seconds", (replay - one) / (_NODES - 1)
         yield "blocks_per_second", 1 / _seconds_for_a_turn(lambda n: idle[n, WARP_SIZE](), 1 << 16)
