@@ -138,7 +138,9 @@ def test_misuse_gives_cudas_codes(run, device):
 def test_cudas_own_runtime_gives_those_codes_and_keeps_a_fault(run):
     text, _ = printed_by("stream_codes")
     cudas = run(text, "cuda", uses_nvcc=True, arguments=["200000000", "fault"])
-    assert cudas.out.splitlines() == run(text, arguments=["0", "fault"]).out.splitlines()
+    # An H100 has given either code for this one stray store.
+    said = cudas.out.replace("cudaErrorInvalidAddressSpace", "cudaErrorIllegalAddress")
+    assert said.splitlines() == run(text, arguments=["0", "fault"]).out.splitlines()
 
 
 def test_a_reset_does_not_cure_an_illegal_address(run, device):

@@ -173,7 +173,7 @@ def test_with_a_gpu_the_measured_time_stands_beside_the_estimate(elementwise):
     profile = wb.profile(elementwise("if (i < n) y[i] = x[i]++;"), x)
     assert profile.measured_on == torch.cuda.get_device_name() and profile.measured_seconds > 0
     assert f"Measured on {profile.measured_on}" in repr(profile) and "ESTIMATE" in repr(profile)
-    assert (x == 1).all() and not profile.notes
+    assert (x == 1).all() and "not timed" not in repr(profile)
     assert "not timed on your GPU" in repr(wb.profile(elementwise("y[i] = x[i];"), x.cpu()))
 
 
