@@ -56,7 +56,7 @@ def _review(outline: Outline, access: WrittenAccess) -> GuardReview:
     limited = {variable for guard in guards for variable in _limited_by(guard)}
     loose = _unlimited(index, limited, set())
     if loose or not guards:
-        return _review_untested(outline, access, loose)
+        return _review_untested(outline, access, loose, edges)
     for guard in guards:
         has_length = guard.greater.is_plain and guard.greater.variables
         if guard.relation == "<=" and has_length and not _is_window(guard):
@@ -91,13 +91,15 @@ def _is_window(guard: Condition) -> bool:
     return any(value.text.replace(" ", "") == f"-{guard.greater.text}" for value in values)
 
 
-def _review_untested(outline: Outline, access: WrittenAccess, loose: list[Phrase]) -> GuardReview:
+def _review_untested(
+    outline: Outline, access: WrittenAccess, loose: list[Phrase], edges: list[Condition]
+) -> GuardReview:
     used = _varying(access.index)
     # A helper's or a lambda's caller may have the guard, and a clamp does a guard's work.
     is_passed = any(found.is_passed for found in access.index.ancestors())
     if is_passed or not outline.is_kernel or (used and not loose):
         return GuardReview(Lapse.UNKNOWN)
-    for edge in _edge_tests(access):
+    for edge in edges:
         if any(used & _varying(side) for side in edge.sides):
             return GuardReview(Lapse.EDGE_TEST, [edge])
     names = {variable for phrase in loose for variable in phrase.variables}

@@ -78,12 +78,13 @@ def pattern(
     # A zero may be what the tensor started with, unless it is known to have held something else.
     was_zero = before is None or not flat(before).cpu()[positions].any()
     is_untouched = state in (_UNWRITTEN, "unchanged") or (state == "zero" and was_zero)
-    where, guess = _where(name, wrong, actual.shape, launch, is_untouched)
     is_as_before = before is not None and torch.equal(flat(before).cpu(), got)
     # The elements that are right are so only because they should be zero, or stay as they were.
     has_no_store = is_untouched and (is_as_before or not got.any())
     if has_no_store:
         where, guess = _everything(len(wrong)), _NO_STORE
+    else:
+        where, guess = _where(name, wrong, actual.shape, launch, is_untouched)
     singular, plural = ("was", "were") if skipped else ("is", "are")
     verb = singular if (len(wrong) if has_no_store else len(positions)) == 1 else plural
     # A regular pattern that comes from the data says nothing about the index.

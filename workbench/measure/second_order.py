@@ -64,7 +64,7 @@ class SecondOrder:
         orders = _Orders(first, tensors, rerun)
         second = orders.run(sites_of(lines))
         if known:
-            return self._explained(known, lines, orders, second) if orders.is_far(second) else known
+            return self._explained(known, lines, orders, second)
         if second is None:
             self._note(lines, atomic_order.never_ended(lines))
         elif only_rounds and isinstance(second, Results) and not orders.is_far(second):
@@ -88,11 +88,12 @@ class SecondOrder:
     def _explained(
         self, known: CheckFailure, lines: list[AtomicLine], orders: "_Orders", second: _Run
     ) -> CheckFailure:
-        """For a result that is wrong in the first order already, and different in the second."""
-        if not (known.mismatch and orders.is_repeatable()):
+        """For a result that is wrong in the first order already, and may differ in the second."""
+        if not known.mismatch:
             return known
         pair = known.mismatch.actual, known.mismatch.right
-        if not orders.moves(pair[0], second):  # Another output may be free to come in any order.
+        # Only the wrong output counts, since another may be free to come in any order.
+        if not (orders.moves(pair[0], second) and orders.is_repeatable()):
             return known
         guilty = culprits(lines, lambda sites: orders.moves(pair[0], orders.run(sites)))
         if not differs(*(flat(tensor).double().sort().values for tensor in pair)):

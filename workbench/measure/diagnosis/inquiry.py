@@ -1,5 +1,6 @@
 """Gathers the facts about a run's first wrong element."""
 
+from functools import cached_property
 from itertools import takewhile
 
 import numpy as np
@@ -46,7 +47,7 @@ class Inquiry:
             (facts.right_outputs if found.wrong is None else facts.wrong_outputs).append(found.name)
         facts.unset_read, facts.right_elsewhere = self._unset_read(), self._right_elsewhere()
         if self.traced.writer and not (self.traced.is_partial or facts.is_conclusive):
-            if self.run.reference and self.run.mine and not self._has_hidden_inputs():
+            if self.run.reference and self.run.mine and not self._has_hidden_inputs:
                 values = [found.values for found in self.run.inputs]
                 # On a GPU, a nudge out of an operator's range would break the context.
                 theirs = Dependence(self.run.reference, [t.cpu() for t in values], self.index)
@@ -87,6 +88,7 @@ class Inquiry:
             else None
         )
 
+    @cached_property
     def _has_hidden_inputs(self) -> bool:
         """Whether torch may have prepared some of what the kernels read."""
         known = [array for placed in self._inputs.values() for array in placed.arrays]
@@ -101,7 +103,7 @@ class Inquiry:
         names = [launch.name for launch in self.run.debugger.launches]
         traced = {found.event.frame.cohort.launch.name for found in self.traced.events}
         earlier = list(dict.fromkeys(takewhile(lambda name: name not in traced, names)))
-        return earlier if earlier and self._has_hidden_inputs() else []
+        return earlier if earlier and self._has_hidden_inputs else []
 
     def _is_written_before(self, launch: KeptLaunch, array: NamedArray) -> bool:
         logs = self.tracer.logs[: [log.launch for log in self.tracer.logs].index(launch)]
