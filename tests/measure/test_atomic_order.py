@@ -246,3 +246,39 @@ def test_an_exercise_fails_on_the_order_and_notes_last_digits():
     verdict, _ = judge(dot, SourceFile("", (dot.folder / "solution.cu").read_text()))
     assert verdict
     assert ["last digits" in note for note in verdict.notes] == [True]
+
+
+NEIGHBOUR = """if (t == 0 && i < n) {{ int b = {number}, left = 1;
+        if (b < 4) {post};
+        if (b) {keyword} ((left = atomicMax(c + b, 0)) == 0) {{}}
+        y[b] = left; }}"""
+NUMBERS = {"its own number": "blockIdx.x", "a ticket": "atomicAdd(c, 1)"}
+STORE, EXCHANGE = "((volatile int*)c)[b + 1] = b + 2", "atomicExch(c + b + 1, b + 2)"
+
+
+def check_neighbours(number, post, keyword):
+    """Each block posts a number, and takes that of the one before. With `if`, it does not wait."""
+    mine = launcher(NEIGHBOUR.format(number=number, post=post, keyword=keyword), lambda y, c: y[:5])
+    return wb.check(mine, lambda x: torch.arange(1.0, 6.0), normal, sizes=[5 * 64])
+
+
+@pytest.mark.parametrize("number", NUMBERS.values(), ids=NUMBERS)
+def test_a_block_that_does_not_wait_for_its_neighbour_fails(number, no_gpu):
+    message = check_neighbours(number, STORE, "if").message
+    assert "some blocks are slow to reach the store in k (line 4)" in message
+    assert "must wait for it" in message
+    assert "a scan" not in message and "compare=" not in message
+    assert "the order in which threads" in check_neighbours(number, EXCHANGE, "if").message
+
+
+@pytest.mark.parametrize("post", [STORE, EXCHANGE])
+@pytest.mark.parametrize("number", NUMBERS.values(), ids=NUMBERS)
+def test_a_block_that_waits_for_its_neighbour_passes(number, post, no_gpu):
+    result = check_neighbours(number, post, "while")
+    assert result and not result.notes
+
+
+def test_a_store_is_not_blamed_for_the_order_of_a_later_atomic():
+    body = f"if (i < n) ((volatile int*)c)[i + 4] = 1;\n    {KEEP}"
+    message = wb.check(launcher(body, kept), positives, normal, sizes=[200]).message
+    assert "the atomic in k (line 4)" in message and "slow" not in message

@@ -76,7 +76,9 @@ class SecondOrder:
                 guilty = culprits(lines, lambda sites: bool(orders.failure(orders.run(sites))))
                 return self._worded(found, guilty, "It is right in one order. In another")
         elif orders.has_changed(second) and (only_rounds or not orders.is_far(second)):
-            rounding = [line for line in lines if line.only_rounds] or lines
+            rounding = [line for line in lines if line.only_rounds] or culprits(
+                lines, lambda sites: orders.has_changed(orders.run(sites))
+            )
             self._note(lines, atomic_order.last_digits(rounding))
         return None
 
@@ -108,12 +110,12 @@ class SecondOrder:
             amount, total = int(mismatch.wrong.sum()), len(mismatch.wrong)
             which = f"{amount} of {total} elements" if total > 1 else "the value"
             what = f"{which} came out wrong"
-            summary = f"The order of atomics matters: {what}."
+            summary = f"{atomic_order.headline(lines)}: {what}."
             mismatch = replace(mismatch, summary=summary, is_explained=True)
             what += ":"
         advice = [atomic_order.advice(lines)]
         may_accept = may_edit(Editable.CALLER) and not (self._has_own_comparison or found.findings)
-        if may_accept and not all(line.only_rounds for line in lines):
+        if may_accept and not all(line.only_rounds or line.posts for line in lines):
             lead_in = "If any order will do, sort both results, or"
             if mismatch and _is_sorted(mismatch.right):
                 lead_in = "If other results will do too,"

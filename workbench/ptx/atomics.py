@@ -1,10 +1,10 @@
-"""Finds the atomics of a kernel whose order can show in its results."""
+"""Finds the atomics of a kernel, and its stores to flags, whose order can show in its results."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from workbench.core.sources import Location, SourceFile
-from workbench.ptx.isa import float_count, results, sources
+from workbench.ptx.isa import ORDERINGS, float_count, memory_uses, results, sources
 from workbench.ptx.program import Function, Instruction
 
 # An atomic is known by its instruction's locations, which a second compile gives again.
@@ -20,7 +20,8 @@ class AtomicLine:
     """The atomics on one line. `line` is None where they are in none of the learner's files.
 
     With `only_rounds`, they are float additions whose results are not used. With
-    `hands_out`, one of them counts and its result is used, as for a place or a ticket.
+    `hands_out`, one of them counts and its result is used, as for a place or a ticket. A line
+    that `posts` has only volatile or atomic stores, which another block may be watching.
     """
 
     kernel: str
@@ -29,10 +30,24 @@ class AtomicLine:
     sites: AtomicSites
     only_rounds: bool
     hands_out: bool
+    posts: bool
 
 
 def is_among(instruction: Instruction, sites: AtomicSites) -> bool:
     return instruction.opcode in _OPCODES and instruction.locations in sites
+
+
+def posts_among(instruction: Instruction, sites: AtomicSites) -> bool:
+    """Whether it is one of them, and could be how a block tells others of its progress."""
+    is_exchange = instruction.opcode == "atom" and "exch" in instruction.modifiers
+    return (is_exchange or _is_ordered(instruction, "st")) and instruction.locations in sites
+
+
+def _is_ordered(instruction: Instruction, opcode: str) -> bool:
+    """Whether it is such an access of global memory, and volatile or stronger."""
+    if instruction.opcode != opcode or set(instruction.modifiers).isdisjoint(ORDERINGS):
+        return False
+    return any(use.space in ("", "global") for use in memory_uses(instruction))
 
 
 def sites_of(lines: Iterable[AtomicLine]) -> AtomicSites:
@@ -42,19 +57,20 @@ def sites_of(lines: Iterable[AtomicLine]) -> AtomicSites:
 def order_sensitive_atomics(
     kernel: str, functions: Sequence[Function], files: Mapping[str, SourceFile]
 ) -> list[AtomicLine]:
-    """There are none if all make one exact, commutative update and ignore the old value."""
     instructions = [found for function in functions for found in function.instructions]
-    if not (atomics := [found for found in instructions if found.opcode in _OPCODES]):
-        return []
-    blind = {found for function in functions for found in _blind_updates(function)}
+    atomics = [found for found in instructions if found.opcode in _OPCODES]
+    blind = {found for function in functions if atomics for found in _blind_updates(function)}
     rounding = {found for found in blind if "add" in found.modifiers and float_count(found)}
     updates = {
         (*_COMMUTATIVE.intersection(found.modifiers), found.modifiers[-1]) for found in blind
     }
+    watches = len(blind) < len(atomics) or any(_is_ordered(found, "ld") for found in instructions)
+    # One exact, commutative update that ignores the old value gives the same in any order.
     if len(blind) == len(atomics) and len(updates) == 1 and not rounding:
-        return []
+        atomics = []
+    posts = [found for found in instructions if watches and _is_ordered(found, "st")]
     by_line: dict[Location | None, list[Instruction]] = {}
-    for atomic in atomics:
+    for atomic in (*atomics, *posts):
         location = next((at for at in atomic.locations if at.path in files), None)
         by_line.setdefault(location, []).append(atomic)
     return [
@@ -65,6 +81,7 @@ def order_sensitive_atomics(
             frozenset(atomic.locations for atomic in found),
             rounding.issuperset(found),
             any(atomic not in blind and _counts(atomic) for atomic in found),
+            all(atomic in posts for atomic in found),
         )
         for location, found in by_line.items()
     ]
@@ -87,6 +104,7 @@ def _blind_updates(function: Function) -> list[Instruction]:
 
 def culprits(lines: list[AtomicLine], matters: Callable[[AtomicSites], bool]) -> list[AtomicLine]:
     """Of lines whose order matters together, those whose order `matters` alone, or else all."""
-    if not 1 < len(lines) <= _MOST_TRIED_ALONE:
-        return lines
-    return [line for line in lines if matters(line.sites)] or lines
+    if 1 < len(lines) <= _MOST_TRIED_ALONE:
+        lines = [line for line in lines if matters(line.sites)] or lines
+    # A block that is late with a store is also late for the atomics after it.
+    return [line for line in lines if not line.posts] or lines

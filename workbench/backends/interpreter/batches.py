@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from workbench.backends.interpreter.flow import BasicBlock, Routine
+from workbench.backends.interpreter.flow import Routine
 from workbench.backends.interpreter.frames import Frames
 from workbench.backends.interpreter.memory import Region
 from workbench.backends.interpreter.observers import Observer
 from workbench.backends.interpreter.rations import Ration
-from workbench.backends.interpreter.reordering import overtaken_at
+from workbench.backends.interpreter.reordering import Holdups, holdups_at
 from workbench.backends.interpreter.scheduler import Scheduler
 from workbench.backends.interpreter.session import Abandoned, Session
 from workbench.backends.interpreter.state import Batch
@@ -38,18 +38,16 @@ class BatchRunner:
         step = _blocks_per_batch(self.session.shape, routines, self.shared)
         # Blocks that may wait for each other must be in one batch, as they share a card.
         step = max(step, self.session.resident_blocks or 0)
-        overtaken = overtaken_at(routines, self.session.reordered)
+        holdups = holdups_at(routines, self.session.reordered)
         try:
             with suppress(Abandoned):
                 for first in range(0, len(ration.blocks), step):
                     self.watchdog.allow(ration.allowance(first + step), ration.is_all_or_nothing)
-                    self._run(routines[0], ration.blocks[first : first + step], overtaken)
+                    self._run(routines[0], ration.blocks[first : first + step], holdups)
         except OutOfWork:
             self.is_cut = True
 
-    def _run(
-        self, kernel: Routine, numbers: Sequence[int], overtaken: frozenset[BasicBlock]
-    ) -> None:
+    def _run(self, kernel: Routine, numbers: Sequence[int], holdups: Holdups) -> None:
         batch, blocks = Batch(self.session, self.observers, numbers, self.blocks), len(numbers)
         self.blocks += blocks
         self.watchdog.start(batch)
@@ -57,9 +55,7 @@ class BatchRunner:
             region.make_copies(blocks)
         for observer in self.observers:
             observer.on_batch(batch)
-        scheduler = Scheduler(
-            self.frames, self.function_at, self.watchdog, self.observers, overtaken
-        )
+        scheduler = Scheduler(self.frames, self.function_at, self.watchdog, self.observers, holdups)
         try:
             scheduler.run(*self.frames.first(batch, kernel))
         except (Abandoned, OutOfWork):

@@ -1,7 +1,7 @@
 """Runs one batch of blocks. The group that is furthest behind goes first, so lanes reconverge."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from workbench.backends.interpreter.backoff import FEWEST_ADMITTED, Backoff
 from workbench.backends.interpreter.flow import BasicBlock
 from workbench.backends.interpreter.frames import MAX_CALL_DEPTH, Frames
 from workbench.backends.interpreter.observers import Observer
+from workbench.backends.interpreter.reordering import Holdups, latecomers
 from workbench.backends.interpreter.residency import Residency, endless_wait
 from workbench.backends.interpreter.session import Abandoned, LanesStopped
 from workbench.backends.interpreter.state import Frame, Group, Guests
@@ -57,10 +58,10 @@ class Scheduler:
         function_at: Mapping[int, str],
         watchdog: Watchdog,
         observers: Sequence[Observer],
-        overtaken: Iterable[BasicBlock],
+        holdups: Holdups,
     ) -> None:
-        """The first group to reach each block in `overtaken` lets all others go before it."""
-        self._overtaken = set(overtaken)
+        self._overtaken, self._late = set(holdups.overtaken), set(holdups.late)
+        self._has_latecomers = False
         self._observers = observers
         self._frames = frames
         self._function_at = function_at
@@ -93,11 +94,18 @@ class Scheduler:
     def _run_while_first(self, first: Group, block: BasicBlock) -> None:
         group: Group | None = first
         while group is not None:
-            if block in self._overtaken and self._heap:
+            # Waiting to be overtaken would let latecomers catch up.
+            if block in self._overtaken and self._heap and not self._has_latecomers:
                 self._overtaken.remove(block)
                 group.save(block.live_in)
                 self._yielded.add(group.frame, block, group.lanes)
                 return
+            if block in self._late and not (late := latecomers(group)).all():
+                self._late.remove(block)
+                self._has_latecomers = True
+                group.save(block.live_in)
+                self._yielded.add(group.frame, block, group.lanes[late])
+                group = Group(group.frame, group.lanes[~late])
             if block.rendezvous and (group := self._meet(group, block)) is None:
                 return
             if (group := self._execute(group, block)) is None:
@@ -257,7 +265,7 @@ class Scheduler:
                 if later.size:
                     held.add(queued.frame, queued.block, later)
         self._requeue(self._yielded)
-        self._yielded = held
+        self._yielded, self._has_latecomers = held, False
 
     def _requeue(self, queue: _Queue) -> None:
         for queued in queue.values():

@@ -1,4 +1,4 @@
-"""Words for results that depend on the order of atomics."""
+"""Words for results that depend on the order of atomics, or of stores to flags."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -18,6 +18,12 @@ class KernelLine(Protocol):
     def only_rounds(self) -> bool: ...
     @property
     def hands_out(self) -> bool: ...
+    @property
+    def posts(self) -> bool: ...
+
+
+def _are_posts(lines: Sequence[KernelLine]) -> bool:
+    return all(line.posts for line in lines)
 
 
 def the_atomic(lines: Sequence[KernelLine]) -> str:
@@ -28,7 +34,12 @@ def the_atomic(lines: Sequence[KernelLine]) -> str:
         if found.source and found.line:
             places.append(place(found.source.name, found.line))
     named = (f"{name} ({listing(at)})" if at else name for name, at in by_kernel.items())
-    return f"the {'atomics' if len(lines) > 1 else 'atomic'} in {listing(named)}"
+    noun = "store" if _are_posts(lines) else "atomic"
+    return f"the {noun}{'s' if len(lines) > 1 else ''} in {listing(named)}"
+
+
+def headline(lines: Sequence[KernelLine]) -> str:
+    return f"The order of {'blocks' if _are_posts(lines) else 'atomics'} matters"
 
 
 def excerpts(lines: Sequence[KernelLine]) -> list[str]:
@@ -50,6 +61,11 @@ def never_ended(lines: Sequence[KernelLine]) -> str:
 
 
 def advice(lines: Sequence[KernelLine]) -> str:
+    if _are_posts(lines):
+        return (
+            "A block that reads what another block stores must wait for it: read it again, in a "
+            "loop, until it shows that the store has come. Or read it in a second launch."
+        )
     if any(line.hands_out for line in lines):
         return (
             "An atomic counter gives its numbers to whichever threads come first. To keep elements "
@@ -67,6 +83,11 @@ def advice(lines: Sequence[KernelLine]) -> str:
 
 
 def other_results(lines: Sequence[KernelLine]) -> str:
+    if _are_posts(lines):
+        return (
+            f"the result changes when some blocks are slow to reach {the_atomic(lines)}, and on a "
+            "GPU any block can be slow."
+        )
     return (
         f"the result depends on the order in which threads reach {the_atomic(lines)}, and on a "
         "GPU they come in any order."
