@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from workbench.core.sources import Location, SourceFile
-from workbench.ptx.isa import ORDERINGS, float_count, memory_uses, results, sources
+from workbench.ptx.isa import float_count, is_ordered, memory_uses, results, sources
 from workbench.ptx.program import Function, Instruction
 
 # An atomic is known by its instruction's locations, which a second compile gives again.
@@ -40,12 +40,12 @@ def is_among(instruction: Instruction, sites: AtomicSites) -> bool:
 def posts_among(instruction: Instruction, sites: AtomicSites) -> bool:
     """Whether it is one of them, and could be how a block tells others of its progress."""
     is_exchange = instruction.opcode == "atom" and "exch" in instruction.modifiers
-    return (is_exchange or _is_ordered(instruction, "st")) and instruction.locations in sites
+    return (is_exchange or _is_signal(instruction, "st")) and instruction.locations in sites
 
 
-def _is_ordered(instruction: Instruction, opcode: str) -> bool:
+def _is_signal(instruction: Instruction, opcode: str) -> bool:
     """Whether it is such an access of global memory, and volatile or stronger."""
-    if instruction.opcode != opcode or set(instruction.modifiers).isdisjoint(ORDERINGS):
+    if instruction.opcode != opcode or not is_ordered(instruction):
         return False
     return any(use.space in ("", "global") for use in memory_uses(instruction))
 
@@ -59,16 +59,19 @@ def order_sensitive_atomics(
 ) -> list[AtomicLine]:
     instructions = [found for function in functions for found in function.instructions]
     atomics = [found for found in instructions if found.opcode in _OPCODES]
-    blind = {found for function in functions if atomics for found in _blind_updates(function)}
+    stores = [found for found in instructions if _is_signal(found, "st")]
+    if not (atomics or stores):
+        return []
+    blind = {found for function in functions for found in _blind_updates(function)}
     rounding = {found for found in blind if "add" in found.modifiers and float_count(found)}
     updates = {
         (*_COMMUTATIVE.intersection(found.modifiers), found.modifiers[-1]) for found in blind
     }
-    watches = len(blind) < len(atomics) or any(_is_ordered(found, "ld") for found in instructions)
+    watches = len(blind) < len(atomics) or any(_is_signal(found, "ld") for found in instructions)
     # One exact, commutative update that ignores the old value gives the same in any order.
     if len(blind) == len(atomics) and len(updates) == 1 and not rounding:
         atomics = []
-    posts = [found for found in instructions if watches and _is_ordered(found, "st")]
+    posts = stores if watches else []
     by_line: dict[Location | None, list[Instruction]] = {}
     for atomic in (*atomics, *posts):
         location = next((at for at in atomic.locations if at.path in files), None)

@@ -244,6 +244,11 @@ def only_watches(instruction: Instruction) -> bool:
     return instruction.opcode != "call" and all(use.kind == "load" for use in uses)
 
 
+def is_ordered(instruction: Instruction) -> bool:
+    """Whether it is volatile, or names a memory order."""
+    return any(name in ORDERINGS for name in instruction.modifiers)
+
+
 def is_swap(instruction: Instruction) -> bool:
     """Whether it is an atomic that locks and retries are made of."""
     return instruction.opcode == "atom" and not {"cas", "exch"}.isdisjoint(instruction.modifiers)

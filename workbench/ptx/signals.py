@@ -8,7 +8,7 @@ from typing import Literal
 
 from workbench.core.datatypes import Pointer
 from workbench.ptx.dataflow import closure, successors
-from workbench.ptx.isa import ORDERINGS, effects, memory_uses, results, sources
+from workbench.ptx.isa import effects, is_ordered, memory_uses, results, sources
 from workbench.ptx.origins import Origins, Slot
 from workbench.ptx.program import Function, Instruction, names_in
 
@@ -38,8 +38,7 @@ def find_purposes(function: Function, slots: Mapping[Slot, Pointer]) -> dict[int
     readers, conditional = [], []
     for position, found in enumerate(instructions):
         kinds = () if found.opcode == "mbarrier" else effects(found).memory
-        is_ordered = any(name in ORDERINGS for name in found.modifiers)
-        if ("atomic" in kinds or ("load" in kinds and is_ordered)) and results(found):
+        if ("atomic" in kinds or ("load" in kinds and is_ordered(found))) and results(found):
             readers.append(position)
         if "atomic" in kinds and CONDITIONAL_ATOMICS.intersection(found.modifiers):
             conditional.append(position)

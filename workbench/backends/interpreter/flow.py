@@ -8,7 +8,7 @@ from functools import cached_property
 from workbench.backends.interpreter.costs import BlockCost, cost_of
 from workbench.backends.interpreter.decoding import Reader, Rendezvous, Step
 from workbench.ptx.dataflow import closure, loop_statement
-from workbench.ptx.isa import ORDERINGS, is_swap, memory_uses, only_watches, results, sources
+from workbench.ptx.isa import is_ordered, is_swap, memory_uses, only_watches, results, sources
 from workbench.ptx.program import Function, Instruction, Operand, names_in
 
 
@@ -83,8 +83,7 @@ class Routine:
     def signals(self) -> bool:
         """Whether it has a fence, an atomic or a volatile store, as a hand-made barrier must."""
         return self.has_fence or any(
-            use.may_write_global
-            and (use.kind == "atomic" or not set(found.modifiers).isdisjoint(ORDERINGS))
+            use.may_write_global and (use.kind == "atomic" or is_ordered(found))
             for found in self.function.instructions
             for use in memory_uses(found)
         )
